@@ -1,0 +1,3 @@
+module phylo
+
+go 1.26.8
