@@ -1,0 +1,36 @@
+// Command phylo infers, evaluates and compares phylogenetic trees.
+package main
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"syscall"
+
+	"phylo/internal/cli"
+)
+
+func main() {
+	// The heap is mostly large pointer-free buffers, so collections are cheap
+	// and frequent ones keep the peak close to what is in use.
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(15)
+	}
+	// A closed pipe then shows as a write error, and files still get written.
+	signal.Ignore(syscall.SIGPIPE)
+	os.Exit(cli.Run(interruptible(), os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
+}
+
+// interruptible returns a context that the first SIGINT or SIGTERM cancels.
+// A second one ends the program without waiting for it to save.
+func interruptible() context.Context {
+	ctx, cancel := context.WithCancelCause(context.Background())
+	signals := make(chan os.Signal, 2)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	go func() {
+		cancel(cli.Interruption{Signal: <-signals})
+		os.Exit(cli.Interruption{Signal: <-signals}.Status())
+	}()
+	return ctx
+}

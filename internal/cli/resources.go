@@ -1,0 +1,70 @@
+package cli
+
+import (
+	"errors"
+	"math"
+	"os"
+	"runtime"
+	"strconv"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+)
+
+// threadsFlag is a thread count, with 0 for as many as are allowed.
+type threadsFlag int
+
+func (f *threadsFlag) Type() string   { return "number" }
+func (f *threadsFlag) String() string { return strconv.Itoa(int(*f)) }
+
+func (f *threadsFlag) Set(s string) error {
+	if strings.EqualFold(s, "auto") {
+		s = "0"
+	}
+	n, err := strconv.Atoi(s)
+	if err != nil && !errors.Is(err, strconv.ErrRange) {
+		return errors.New("give a whole number, or auto")
+	}
+	*f = threadsFlag(max(n, 0))
+	return nil
+}
+
+// settleThreads turns the ceiling that -T gave into the number to use.
+func (a *app) settleThreads() {
+	allowed, by := allowedThreads()
+	if a.threads > allowed {
+		a.console.Notef("Using %d of the %d threads asked for: %s allows no more.", allowed, a.threads, by)
+	}
+	if a.threads == 0 || a.threads > allowed {
+		a.threads = allowed
+	}
+}
+
+// allowedThreads returns how many threads may run at once, and who says so.
+func allowedThreads() (n int, by string) {
+	// The runtime has already taken affinity and the cgroup's quota into account.
+	n, by = runtime.GOMAXPROCS(0), "this system"
+	for _, name := range []string{"SLURM_CPUS_PER_TASK", "SLURM_CPUS_ON_NODE"} {
+		if granted, err := strconv.Atoi(os.Getenv(name)); err == nil && granted > 0 && granted < n {
+			n, by = granted, "Slurm ("+name+")"
+		}
+	}
+	return n, by
+}
+
+// memoryFlag is a size in bytes, with 0 for no cap.
+type memoryFlag int64
+
+func (f *memoryFlag) Type() string   { return "size" }
+func (f *memoryFlag) String() string { return strconv.FormatInt(int64(*f), 10) }
+
+func (f *memoryFlag) Set(s string) error {
+	// The lower bound catches a forgotten unit, and a decimal comma would be
+	// dropped as a thousands separator.
+	size, err := humanize.ParseBytes(s)
+	if err != nil || size < humanize.MByte || size > math.MaxInt64 || strings.Contains(s, ",") {
+		return errors.New("give a size of 1M or more with its unit, such as 500M, 1.5G or 16GiB")
+	}
+	*f = memoryFlag(size)
+	return nil
+}
