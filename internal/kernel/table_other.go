@@ -1,0 +1,7 @@
+//go:build !amd64
+
+package kernel
+
+func assembled(ISA) []Set { return nil }
+
+func assembledFitch(ISA) []Fitch { return nil }
