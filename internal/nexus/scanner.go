@@ -79,6 +79,9 @@ func (s *Scanner) Run() []byte {
 	return run
 }
 
+// Unread gives back the last n bytes of the run just read.
+func (s *Scanner) Unread(n int) { s.pos -= n }
+
 // More skips white space and comments, across lines, and reports whether anything is left.
 func (s *Scanner) More() bool { return s.skip(true) }
 
