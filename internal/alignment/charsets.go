@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"phylo/internal/alphabet"
 	"phylo/internal/fault"
 	"phylo/internal/nexus"
 	"phylo/internal/textio"
@@ -39,11 +40,11 @@ func (a *Alignment) HasCharsets() bool {
 }
 
 // Charsets returns the scheme that the alignment's own file defines; see ReadScheme.
-func (a *Alignment) Charsets(isModel func(string) bool) (*Scheme, error) {
+func (a *Alignment) Charsets(typeOf ModelType) (*Scheme, error) {
 	if a.Genes != nil {
 		return a.Genes, nil
 	}
-	return parseCharsets(a.File, a.charsets, isModel)
+	return parseCharsets(a.File, a.charsets, typeOf)
 }
 
 // definition is a command of the form "charset [*] name [(options)] = words".
@@ -63,7 +64,7 @@ type charsetReader struct {
 }
 
 // parseCharsets returns the partitions of the charpartition in force or, if there is none, all the charsets.
-func parseCharsets(file string, commands []nexus.Command, isModel func(string) bool) (*Scheme, error) {
+func parseCharsets(file string, commands []nexus.Command, typeOf ModelType) (*Scheme, error) {
 	r := &charsetReader{faults: faults{file: file}, index: map[string]int{}}
 	var groupings []definition
 	chosen := ""
@@ -98,7 +99,7 @@ func parseCharsets(file string, commands []nexus.Command, isModel func(string) b
 		return nil, fault.At(file, b.line, "there is more than one way to partition: %s (line %d) and %s; mark one with a star, as in \"%s * %s\"", a.name, a.line, b.name, a.command, a.name)
 	}
 	if len(groupings) == 1 {
-		s.Partitions = r.group(groupings[0], isModel)
+		s.Partitions = r.group(groupings[0], typeOf)
 	}
 	return s.checked(&r.faults)
 }
@@ -259,12 +260,12 @@ func subsets(d definition) []subset {
 }
 
 // group returns the partitions that a charpartition makes.
-func (r *charsetReader) group(d definition, isModel func(string) bool) []Partition {
+func (r *charsetReader) group(d definition, typeOf ModelType) []Partition {
 	entries := subsets(d)
 	models := d.name == modelsPartition || slices.ContainsFunc(entries, func(s subset) bool {
 		_, isCharset := r.index[s.label]
 		_, isType := TypeNamed(s.label)
-		return !isCharset && !isType && (strings.ContainsAny(s.label, "+{") || isModel != nil && isModel(s.label))
+		return !isCharset && !isType && (strings.ContainsAny(s.label, "+{") || typeOf.of(s.label) != alphabet.Auto)
 	})
 	var partitions []Partition
 	for i, s := range entries {
@@ -278,7 +279,7 @@ func (r *charsetReader) group(d definition, isModel func(string) bool) []Partiti
 			}
 		}
 		if models {
-			p.setModel(s.label)
+			p.setModel(s.label, typeOf)
 		} else if s.label != "" && p.Ranges == nil {
 			p.Name = s.label
 		}

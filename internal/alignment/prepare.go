@@ -118,6 +118,8 @@ func (a *Alignment) coders(d *Dataset, scheme *Scheme, columns [][]int32) ([]*co
 		switch {
 		case t.kind == alphabet.Auto && (telling || (looks.kind == alphabet.Standard) != (overall.kind == alphabet.Standard)):
 			t = looks
+		case t.kind == alphabet.Auto && p.modelType != alphabet.Auto:
+			t.kind = p.modelType
 		case t.kind == alphabet.Auto:
 			t = overall
 		case t.kind == alphabet.Protein && looks.kind == alphabet.DNA && telling:

@@ -1,7 +1,6 @@
 package alignment
 
 import (
-	"bufio"
 	"bytes"
 	"fmt"
 	"io"
@@ -29,28 +28,40 @@ type Partition struct {
 	Type   alphabet.Type // alphabet.Auto unless the file names one
 	Ranges []Range
 	Line   int
+
+	modelType alphabet.Type // settles the type of a partition too short to recognise
+}
+
+// ModelType returns the data type that a model is for, or alphabet.Auto if the text names no model.
+type ModelType func(text string) alphabet.Type
+
+func (typeOf ModelType) of(text string) alphabet.Type {
+	if typeOf == nil {
+		return alphabet.Auto
+	}
+	return typeOf(text)
 }
 
 // ReadScheme reads a RAxML-style partition file, or the charsets of a NEXUS file.
 //
 // The labels of a charpartition are models to IQ-TREE but mere names to PAUP.
-// They are taken for models if one has a + or {, or satisfies isModel, which may be nil.
-func ReadScheme(path string, stdin io.Reader, isModel func(string) bool) (*Scheme, error) {
+// They are taken for models if one has a + or {, or is known to typeOf, which may be nil.
+func ReadScheme(path string, stdin io.Reader, typeOf ModelType) (*Scheme, error) {
 	data, err := textio.ReadFile(path, stdin)
 	if err != nil {
 		return nil, err
 	}
-	return ParseScheme(textio.Name(path), data, isModel)
+	return ParseScheme(textio.Name(path), data, typeOf)
 }
 
 // bareNEXUS matches commands that were saved without the lines around them.
 var bareNEXUS = regexp.MustCompile(`(?i)^\s*(begin\s+\w+\s*;|charset\s|\[)`)
 
 // ParseScheme is ReadScheme for text as textio.ReadFile returns it.
-func ParseScheme(file string, data []byte, isModel func(string) bool) (*Scheme, error) {
+func ParseScheme(file string, data []byte, typeOf ModelType) (*Scheme, error) {
 	if !nexus.Is(data) {
 		if !bareNEXUS.Match(data) {
-			return parseRAxML(file, data)
+			return parseRAxML(file, data, typeOf)
 		}
 		data = append([]byte("begin sets; "), data...)
 	}
@@ -58,11 +69,11 @@ func ParseScheme(file string, data []byte, isModel func(string) bool) (*Scheme, 
 	if err != nil {
 		return nil, err
 	}
-	return parseCharsets(file, partitionCommands(blocks), isModel)
+	return parseCharsets(file, partitionCommands(blocks), typeOf)
 }
 
 // parseRAxML reads lines such as "GTR+G, name = 1-300\3, 400-500".
-func parseRAxML(file string, data []byte) (*Scheme, error) {
+func parseRAxML(file string, data []byte, typeOf ModelType) (*Scheme, error) {
 	s, f := &Scheme{File: file}, faults{file: file}
 	for lines := (lineReader{rest: data}); lines.next() && len(s.Partitions) <= MaxPartitions; {
 		if lines.text[0] == '#' || bytes.HasPrefix(lines.text, []byte("//")) {
@@ -80,7 +91,7 @@ func parseRAxML(file string, data []byte) (*Scheme, error) {
 		p := Partition{Line: lines.number}
 		fields := splitOutsideBraces(left, ',')
 		if len(fields) > 1 {
-			p.setModel(fields[0])
+			p.setModel(fields[0], typeOf)
 			fields = fields[1:]
 		}
 		p.Name = string(trim([]byte(strings.Join(fields, ","))))
@@ -95,12 +106,12 @@ func parseRAxML(file string, data []byte) (*Scheme, error) {
 }
 
 // setModel takes text as a data type if it names one, and otherwise as a model.
-func (p *Partition) setModel(text string) {
+func (p *Partition) setModel(text string, typeOf ModelType) {
 	text = string(trim([]byte(text)))
 	if kind, known := TypeNamed(text); known {
 		p.Type = kind
-	} else {
-		p.Model = text
+	} else if text != "" {
+		p.Model, p.modelType = text, typeOf.of(text)
 	}
 }
 
@@ -146,7 +157,6 @@ func (s *Scheme) checked(f *faults) (*Scheme, error) {
 
 // Write writes the scheme as a NEXUS sets block in IQ-TREE's manner, which ParseScheme reads back.
 func (s *Scheme) Write(w io.Writer) error {
-	out := bufio.NewWriter(w)
 	text := []string{"#NEXUS", "begin sets;"}
 	var models []string
 	modelled := false
@@ -162,10 +172,8 @@ func (s *Scheme) Write(w io.Writer) error {
 	if modelled {
 		text = append(text, "  charpartition "+modelsPartition+" =\n"+strings.Join(models, ",\n")+";")
 	}
-	if _, err := out.WriteString(strings.Join(text, "\n") + "\nend;\n"); err != nil {
-		return err
-	}
-	return out.Flush()
+	_, err := io.WriteString(w, strings.Join(text, "\n")+"\nend;\n")
+	return err
 }
 
 var plainName = regexp.MustCompile(`^[\w.]*[A-Za-z_][\w.]*$`)
