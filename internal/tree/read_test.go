@@ -15,6 +15,7 @@ import (
 
 	"phylo/internal/fault"
 	"phylo/internal/tree"
+	"phylo/internal/tree/treetest"
 )
 
 func newicks(trees []*tree.Tree) string {
@@ -212,7 +213,7 @@ func fuzzReader(f *testing.F, prefix string) {
 		}
 		require.NotEmpty(t, trees)
 		for _, first := range trees {
-			second := parse(t, first.Newick())
+			second := treetest.Parse(t, first.Newick())
 			require.Equal(t, first.Newick(), second.Newick())
 			require.Equal(t, first.TipNames(), second.TipNames())
 			require.ElementsMatch(t, first.TipNames(), first.RootAtMidpoint().TipNames())
@@ -222,11 +223,3 @@ func fuzzReader(f *testing.F, prefix string) {
 
 func FuzzNewick(f *testing.F) { fuzzReader(f, "") }
 func FuzzNexus(f *testing.F)  { fuzzReader(f, "#NEXUS") }
-
-func parse(t testing.TB, newick string) *tree.Tree {
-	t.Helper()
-	trees, err := tree.Parse("test.nwk", []byte(newick))
-	require.NoError(t, err)
-	require.Len(t, trees, 1)
-	return trees[0]
-}
