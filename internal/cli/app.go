@@ -6,7 +6,6 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"phylo/internal/fault"
 	"phylo/internal/report"
 	"phylo/internal/run"
 )
@@ -17,6 +16,7 @@ type app struct {
 	args           []string // the command line, without the program's name
 	stdin          io.Reader
 	stdout, stderr io.Writer
+	terminal       bool            // standard output is one
 	console        *report.Console // notes, warnings and progress; a run.Reporter
 
 	seed    uint64
@@ -24,6 +24,7 @@ type app struct {
 	memory  int64 // the cap of --memory in bytes, or 0
 	json    bool
 	quiet   bool
+	files   fileFlags // only analyses have these
 
 	started bool        // the command line was accepted
 	saving  atomic.Bool // there is work to save, so an interruption must wait
@@ -68,8 +69,5 @@ func (a *app) newTable(columns ...string) *report.TSV {
 // writeOutput writes a file that the user named, whole or not at all,
 // and refuses to if it is one of the inputs.
 func writeOutput(path string, inputs []string, write func(io.Writer) error) error {
-	if input, found := run.SameFileAs(path, inputs); found {
-		return fault.At(path, 0, "writing it would overwrite the input %s; choose another name", input)
-	}
-	return run.WriteWith(path, write)
+	return run.WriteOutput(path, inputs, write)
 }

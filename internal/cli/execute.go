@@ -46,7 +46,7 @@ func (i Interruption) Status() int {
 // Run runs a command line, given without the program's name, and returns the
 // exit status.
 func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
-	a := &app{args: args, stdin: stdin, stdout: stdout, stderr: stderr}
+	a := &app{args: args, stdin: stdin, stdout: stdout, stderr: stderr, terminal: report.IsTerminal(stdout)}
 	return a.execute(ctx, newRootCommand(a))
 }
 

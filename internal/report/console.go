@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -23,12 +24,12 @@ type Console struct {
 	width func() int           // columns of the terminal; nil if out is not one
 	clock func() time.Duration // time since the console was made
 
-	mu       sync.Mutex
-	log      bytes.Buffer
-	logFile  io.Writer
-	warnings []string
-	warned   map[string]bool
-	progress progress
+	mu        sync.Mutex
+	log       bytes.Buffer
+	logFile   io.Writer
+	onWarning func(message string)
+	warned    map[string]bool
+	progress  progress
 }
 
 // NewConsole returns a console that writes to w: only warnings if quiet.
@@ -68,13 +69,22 @@ func (c *Console) Notef(format string, args ...any) {
 func (c *Console) Warnf(format string, args ...any) {
 	message := fmt.Sprintf(format, args...)
 	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.warned[message] {
-		return
+	repeated, observe := c.warned[message], c.onWarning
+	if !repeated {
+		c.warned[message] = true
+		c.say("Warning: "+message, true)
 	}
-	c.warned[message] = true
-	c.warnings = append(c.warnings, message)
-	c.say("Warning: "+message, true)
+	c.mu.Unlock()
+	if !repeated && observe != nil {
+		observe(message)
+	}
+}
+
+// OnWarning has observe called with each new warning from now on.
+func (c *Console) OnWarning(observe func(message string)) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.onWarning = observe
 }
 
 // Alertf shows a line even if the console is quiet. It is for trouble with
@@ -92,17 +102,21 @@ func (c *Console) Logf(format string, args ...any) {
 	c.say(fmt.Sprintf(format, args...), false)
 }
 
-// Warnings returns the warnings so far, in the order given.
+// Warnings returns the warnings so far. They are sorted, so that their order
+// does not depend on which thread gave its warning first.
 func (c *Console) Warnings() []string {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return slices.Clone(c.warnings)
+	return slices.Sorted(maps.Keys(c.warned))
 }
 
-// LogTo writes the log so far to w, and every later line as it comes.
-func (c *Console) LogTo(w io.Writer) {
+// LogTo writes a heading and the log so far to w, and every later line as it comes.
+func (c *Console) LogTo(w io.Writer, heading ...string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	for _, line := range heading {
+		_, _ = fmt.Fprintln(w, Printable(line))
+	}
 	_, _ = c.log.WriteTo(w)
 	c.logFile = w
 }

@@ -83,6 +83,15 @@ func (t *TSV) Flush() error {
 	return t.out.Error()
 }
 
+// WriteTSV writes the table's columns and rows.
+func (t *Table) WriteTSV(w io.Writer) error {
+	out := NewTSV(w, t.Columns...)
+	for _, row := range t.Rows {
+		out.Row(row...)
+	}
+	return out.Flush()
+}
+
 func isFormula(s string) bool {
 	s = strings.TrimLeft(s, " \t\r\n")
 	return len(s) > 1 && strings.IndexByte("=+-@", s[0]) >= 0

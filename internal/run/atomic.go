@@ -9,6 +9,9 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"strings"
+
+	"phylo/internal/fault"
 )
 
 // WriteFile writes a file that appears whole or not at all.
@@ -29,6 +32,22 @@ func WriteWith(path string, write func(io.Writer) error) error {
 	return nil
 }
 
+// WriteOutput is WriteWith, but refuses to overwrite one of the inputs.
+func WriteOutput(path string, inputs []string, write func(io.Writer) error) error {
+	if input, found := SameFileAs(path, inputs); found {
+		return fault.At(path, 0, "writing it would overwrite the input %s; choose another name", input)
+	}
+	return WriteWith(path, write)
+}
+
+// A temporary file's name is its target's, this mark and eight random digits.
+const temporaryMark = ".tmp-"
+
+// cutTemporary returns the target of a temporary file.
+func cutTemporary(name string) (target string, ok bool) {
+	return strings.CutSuffix(name[:max(len(name)-8, 0)], temporaryMark)
+}
+
 func replace(path string, write func(io.Writer) error) error {
 	old, err := os.Stat(path)
 	exists := err == nil
@@ -42,7 +61,7 @@ func replace(path string, write func(io.Writer) error) error {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
 	}
-	temporary := fmt.Sprintf("%s.%08x.tmp", path, rand.Uint32())
+	temporary := fmt.Sprintf("%s%s%08x", path, temporaryMark, rand.Uint32())
 	file, err := os.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if err != nil {
 		return reason(err)
