@@ -70,6 +70,14 @@ func (m *Model) Clone() *Model {
 // Alphabet returns the alphabet of the data that the model is for.
 func (m *Model) Alphabet() *alphabet.Alphabet { return m.alphabet }
 
+// File returns the path that the matrix was read from, or "" for a built-in model.
+func (m *Model) File() string {
+	if m.family.fromFile {
+		return m.family.name
+	}
+	return ""
+}
+
 // States returns the number of states.
 func (m *Model) States() int { return m.alphabet.States }
 

@@ -62,16 +62,7 @@ func alphabetOf(text string, find matrixFinder) (*alphabet.Alphabet, error) {
 			f = builtIn(f.name, min(max(len(t.lists[0]), 2), MaxStates))
 		}
 	}
-	return characters(f.states), nil
-}
-
-func characters(states int) *alphabet.Alphabet {
-	a := &alphabet.Alphabet{Type: alphabet.Standard, States: states, Symbols: "0123456789ABCDEFGHIJKLMNOPQRSTUV"[:states] + "-"}
-	for state := range states {
-		a.Masks = append(a.Masks, 1<<state)
-	}
-	a.Masks = append(a.Masks, 1<<states-1)
-	return a
+	return alphabet.Characters(alphabet.StandardSymbols[:f.states]), nil
 }
 
 // blame makes err an input error about the model, unless it is already one about a file.

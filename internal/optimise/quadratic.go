@@ -39,11 +39,15 @@ func (b *BFGS) learn(step, change []float64, first bool) {
 	if !(modelled > 0) {
 		return
 	}
-	if first && measured > 0 {
-		scale := measured / modelled
+	// A guess takes its scale from the first step. Later, a matrix that proves too stiff
+	// is softened as a whole, since it would hide gains in the directions not yet tried.
+	if scale := measured / modelled; scale > 0 && (first || scale < 0.5) {
+		if !first {
+			scale = max(2*scale, 0.3)
+		}
 		floats.Scale(scale, b.Hessian)
 		floats.Scale(scale, expected)
-		modelled = measured
+		modelled *= scale
 	}
 	// Powell's damping keeps the matrix positive definite where f is not convex.
 	if least := modelled / 10; measured < least {
