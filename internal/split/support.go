@@ -9,7 +9,7 @@ import (
 )
 
 // Method is a way of measuring how well replicate trees support a branch.
-type Method int
+type Method uint8
 
 const (
 	// Felsenstein is the share of replicates that have the branch's split (Felsenstein 1985).
