@@ -1,0 +1,228 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"unicode"
+
+	"github.com/spf13/cobra"
+
+	"phylo/internal/alignment"
+	"phylo/internal/alphabet"
+	"phylo/internal/fault"
+	"phylo/internal/models"
+	"phylo/internal/run"
+	"phylo/internal/simulate"
+	"phylo/internal/textio"
+	"phylo/internal/tree"
+)
+
+// The limits keep what simulate writes within what the readers take.
+const (
+	maxSimulatedTaxa  = tree.MaxNodes / 2
+	maxSimulatedCells = 4_000_000_000
+	maxReplicates     = 1_000_000
+	maxMeanLength     = 1000
+)
+
+// simulation is the simulate command: its flags, and then what they stand for.
+type simulation struct {
+	modelText, treePath, treeOut, folder string
+	taxa, sites, replicates              int
+	meanLength                           float64
+	redo                                 bool
+
+	*app
+	model  *models.Model
+	given  *tree.Tree // nil when trees are random
+	inputs []string
+}
+
+func newSimulateCommand(a *app) *cobra.Command {
+	s := &simulation{app: a}
+	cmd := &cobra.Command{
+		Use:     "simulate -m MODEL (-t TREE | --taxa N) --sites N",
+		GroupID: groupAlignments,
+		Short:   "Simulate an alignment along a given or a random tree",
+		Long: `Simulate an alignment without gaps and print it as FASTA. The model decides the
+type of data, and braces give its values; the full model and the seed go to
+standard error. --taxa draws a clocklike Yule tree, a new one for each replicate.
+
+With --out, the alignments are FOLDER/replicate-1.fasta and so on, and the result
+is a table of the files.`,
+		Example: `  phylo simulate -m 'HKY{4}+F{0.3,0.2,0.2,0.3}+G4{0.5}' --taxa 50 --sites 1000 --tree-out true.nwk > sim.fasta
+  phylo simulate -m 'LG+G4{0.8}' -t genes.treefile --sites 400 --replicates 100 --out replicates
+  phylo simulate -m MULTI4_MK+ASC --taxa 30 --sites 200`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := s.checkFlags(cmd.Flags().Changed); err != nil {
+				return err
+			}
+			if err := s.load(); err != nil {
+				return err
+			}
+			if s.folder != "" {
+				return s.writeReplicates(cmd.Context())
+			}
+			return s.printOne(cmd.Context())
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVarP(&s.modelText, "model", "m", "", "the substitution `model`, with values in braces")
+	flags.StringVarP(&s.treePath, "tree", "t", "", "simulate along the tree in this `file`")
+	flags.IntVar(&s.taxa, "taxa", 0, "simulate along a random tree with this `number` of tips")
+	flags.Float64Var(&s.meanLength, "mean-length", 0.05, "the mean branch `length` of a random tree, in substitutions per site")
+	flags.IntVar(&s.sites, "sites", 0, "the `number` of sites")
+	flags.StringVar(&s.treeOut, "tree-out", "", "write the true tree to this `file`, a line for each replicate")
+	flags.IntVar(&s.replicates, "replicates", 1, "the `number` of alignments; needs --out")
+	flags.StringVar(&s.folder, "out", "", "write the alignments to this `folder`")
+	flags.BoolVar(&s.redo, "redo", false, "replace the replicates that the folder already holds")
+	return cmd
+}
+
+func (s *simulation) checkFlags(given func(flag string) bool) error {
+	var errs []error
+	refuseIf := func(wrong bool, format string, args ...any) {
+		if wrong {
+			errs = append(errs, fault.Input(format, args...))
+		}
+	}
+	random := given("taxa")
+	refuseIf(s.modelText == "", "give a model with -m, such as -m 'HKY{4}+F{0.3,0.2,0.2,0.3}+G4{0.5}'")
+	refuseIf(random == (s.treePath != ""), "give either a tree with -t or the size of a random one with --taxa")
+	refuseIf(random && (s.taxa < 2 || s.taxa > maxSimulatedTaxa), "--taxa must be from 2 to %d", maxSimulatedTaxa)
+	refuseIf(s.treePath != "" && given("mean-length"), "--mean-length is for random trees; the tree of -t keeps its own lengths")
+	refuseIf(!(s.meanLength > 0 && s.meanLength <= maxMeanLength), "--mean-length must be above 0 and at most %d", maxMeanLength)
+	refuseIf(s.sites < 1, "give the length of the alignment with --sites, as a number from 1")
+	refuseIf(s.replicates < 1 || s.replicates > maxReplicates, "--replicates must be from 1 to %d", maxReplicates)
+	refuseIf(s.replicates > 1 && s.folder == "", "--replicates needs a folder to write to; add --out FOLDER")
+	refuseIf(s.treeOut == "-", "standard output holds the alignment; give --tree-out a file, or use --json to get both")
+	return errors.Join(errs...)
+}
+
+func (s *simulation) load() error {
+	states, err := models.AlphabetOf(s.modelText)
+	if err != nil {
+		return err
+	}
+	if s.model, err = models.Parse(s.modelText, states, nil); err != nil {
+		return err
+	}
+	if file := s.model.File(); file != "" {
+		s.inputs = append(s.inputs, file)
+	}
+	if s.treePath != "" {
+		if s.given, err = tree.ReadOne(s.treePath, s.stdin); err != nil {
+			return err
+		}
+		if err := s.makeNamesOneWord(); err != nil {
+			return err
+		}
+		s.inputs, s.taxa = append(s.inputs, s.treePath), len(s.given.Tips())
+	}
+	cells := float64(s.taxa) * float64(s.sites)
+	if cells > maxSimulatedCells {
+		return fault.Input("%d taxa of %d sites pass the limit of 4 billion cells; ask for fewer", s.taxa, s.sites)
+	}
+	if s.memory > 0 && cells > float64(s.memory) {
+		return fault.Input("the alignment alone needs %.0f MB, more than --memory allows; raise that or ask for less", cells/1e6)
+	}
+	if s.model.FreeParameters() > 0 {
+		s.console.Warnf("The model leaves values open, so it is simulated as %v; give values in braces to choose them.", s.model)
+	} else {
+		s.console.Notef("Model: %v", s.model)
+	}
+	s.console.Notef("Seed: %d", s.seed)
+	return nil
+}
+
+// makeNamesOneWord puts underscores for spaces in the given tree's tips, since a
+// FASTA name ends at the first space. The tips of the original still match them.
+func (s *simulation) makeNamesOneWord() error {
+	original, changed := map[string]string{}, false
+	for _, tip := range s.given.Tips() {
+		name := s.given.Name(tip)
+		word := strings.ReplaceAll(name, " ", "_")
+		changed = changed || word != name
+		if strings.ContainsFunc(word, unicode.IsControl) {
+			return s.given.Errorf(tip, "the name %q holds a tab or another control character, which FASTA cannot; rename the tip", name)
+		}
+		if other, taken := original[word]; taken {
+			return s.given.Errorf(tip, "tips %q and %q would both be %s in FASTA; rename one", other, name, word)
+		}
+		original[word] = name
+		s.given.SetName(tip, word)
+	}
+	if changed {
+		s.console.Notef("Spaces in the names of %s are written as underscores, since a FASTA name is one word.", textio.Name(s.treePath))
+	}
+	return nil
+}
+
+// treeOf returns the tree of a replicate, counted from 1. It does not depend on the model or the sites.
+func (s *simulation) treeOf(replicate int) *tree.Tree {
+	if s.given != nil {
+		return s.given
+	}
+	return simulate.Tree(s.taxa, s.meanLength, run.Stream(s.seed, "simulated tree", replicate))
+}
+
+func (s *simulation) sequencesOf(t *tree.Tree, replicate int) (names []string, rows [][]alphabet.Code, err error) {
+	return simulate.Sequences(t, s.model, s.sites, run.Stream(s.seed, "simulated sequences", replicate))
+}
+
+func (s *simulation) writeTrees() error {
+	if s.treeOut == "" {
+		return nil
+	}
+	return run.WriteOutput(s.treeOut, s.inputs, func(w io.Writer) error {
+		for i := range s.replicates {
+			if _, err := fmt.Fprintln(w, s.treeOf(i+1).Newick()); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func (s *simulation) printOne(ctx context.Context) error {
+	t := s.treeOf(1)
+	names, rows, err := s.sequencesOf(t, 1)
+	if err := errors.Join(err, ctx.Err()); err != nil {
+		return err
+	}
+	if err := s.writeTrees(); err != nil {
+		return err
+	}
+	if !s.json {
+		return alignment.WriteFASTA(s.stdout, names, rows, s.model.Alphabet())
+	}
+	type sequence struct {
+		Name     string `json:"name"`
+		Sequence string `json:"sequence"`
+	}
+	sequences := make([]sequence, len(rows))
+	for i, row := range rows {
+		for site, code := range row {
+			row[site] = s.model.Alphabet().Symbols[code]
+		}
+		sequences[i] = sequence{names[i], string(row)}
+	}
+	return s.printJSON(struct {
+		simulated
+		Tree      string     `json:"tree"`
+		Sequences []sequence `json:"sequences"`
+	}{s.describe(), t.Newick(), sequences})
+}
+
+// simulated holds the JSON keys that every simulation has.
+type simulated struct {
+	Model string `json:"model"`
+	Taxa  int    `json:"taxa"`
+	Sites int    `json:"sites"`
+}
+
+func (s *simulation) describe() simulated { return simulated{s.model.String(), s.taxa, s.sites} }
