@@ -1,0 +1,134 @@
+// Package likelihood is the one implementation of Felsenstein's pruning algorithm.
+//
+// An Engine follows a tree as it is edited. What it stores for an arc is a
+// message: the likelihood of the subtree behind the arc, carried along the arc's
+// branch. Each request is planned as a short program of kernel calls, which then
+// runs over one tile of sites at a time. Tiles are summed in a fixed order, so
+// results do not depend on the number of threads.
+package likelihood
+
+import (
+	"phylo/internal/alignment"
+	"phylo/internal/kernel"
+	"phylo/internal/models"
+	"phylo/internal/topology"
+)
+
+// Partition is a set of sites and how they evolve. Fitting changes Model and Rate.
+type Partition struct {
+	Patterns *alignment.Patterns
+	Model    *models.Model
+	// Rate multiplies the tree's lengths, which are those of set LengthSet.
+	Rate      float64
+	LengthSet int
+	// Processes, if not nil, gives each edge a process of its own, and
+	// RootFrequencies the composition at Options.Root. Model then supplies only
+	// the rates among sites, and only Evaluate and Sites apply.
+	Processes       []*models.Process
+	RootFrequencies []float64
+}
+
+// Options configure an Engine.
+type Options struct {
+	ISA kernel.ISA
+	// Precision is chosen from the data if it is 0: Single, unless rounding would blur a search.
+	Precision kernel.Precision
+	Threads   int
+	// Root arrives at the inner node that is the root. It matters only with
+	// Partition.Processes. A root along a branch is a node with a taxon that has no data.
+	Root topology.Arc
+	// SharedRate keeps the rates of the partitions as they are during fits.
+	SharedRate bool
+}
+
+// MaxLength bounds fitted branch lengths.
+const MaxLength = 10
+
+// Engine computes likelihoods on one tree. It is not safe for concurrent use.
+type Engine struct {
+	Options
+	tree      *topology.Tree
+	parts     []*part
+	minLength float64
+
+	whole   *layout // every category of every site
+	working *layout // the one that stores messages: whole, or what Narrow left of it
+	fresh   *topology.Fresh
+	store   func(topology.Arc)
+	program []op
+	team    team
+	workers []*worker
+
+	solvers []solver // one for each set of lengths
+	needed  []bool
+	gains   []float64
+}
+
+// New returns an engine for the tree, whose taxa are the rows of each partition.
+func New(t *topology.Tree, partitions []*Partition, o Options) *Engine {
+	if o.Precision == 0 {
+		o.Precision = precisionFor(partitions)
+	}
+	o.Threads = max(o.Threads, 1)
+	e := &Engine{Options: o, tree: t, fresh: t.Watch(true), solvers: make([]solver, t.Sets())}
+	e.store = e.planStore
+	var tiles []*tile
+	sites := 0.0
+	for _, partition := range partitions {
+		p := newPart(partition, t, o)
+		e.parts = append(e.parts, p)
+		p.tiles = p.cut(nil)
+		tiles = append(tiles, p.tiles...)
+		sites += p.sites
+		e.solvers[p.LengthSet].sites += p.sites
+	}
+	e.minLength = min(1e-6, 0.1/sites) // well under one change, however long the alignment
+	e.whole = newLayout(tiles, o.Threads)
+	e.working = e.whole
+	for range o.Threads {
+		e.workers = append(e.workers, newWorker(e))
+	}
+	e.team.members = make([]member, o.Threads)
+	return e
+}
+
+// precisionFor weighs the rounding error of Single, about 1e-7 per site and
+// shared by all the sites of a pattern, against the gains that a search must see.
+func precisionFor(partitions []*Partition) kernel.Precision {
+	for _, p := range partitions {
+		if p.Model.Ascertained() { // 1-P(constant) cancels
+			return kernel.Double
+		}
+		for _, weight := range p.Patterns.Weights {
+			if weight > 20000 {
+				return kernel.Double
+			}
+		}
+	}
+	return kernel.Single
+}
+
+// Tree returns the tree that e follows.
+func (e *Engine) Tree() *topology.Tree { return e.tree }
+
+// MinLength returns the least length that fitting gives a branch.
+func (e *Engine) MinLength() float64 { return e.minLength }
+
+// Refresh must follow any change to a Partition made from outside.
+func (e *Engine) Refresh() {
+	for _, p := range e.parts {
+		p.refresh()
+	}
+	e.working.refreshInvariants()
+	e.fresh.DropAll()
+}
+
+// Weights returns the number of sites in each pattern, in the order that Sites uses.
+func (e *Engine) Weights() (weights []float64) {
+	for _, p := range e.parts {
+		for _, w := range p.Patterns.Weights {
+			weights = append(weights, float64(w))
+		}
+	}
+	return weights
+}

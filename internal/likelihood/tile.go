@@ -1,0 +1,229 @@
+package likelihood
+
+import (
+	"cmp"
+	"slices"
+
+	"phylo/internal/alphabet"
+	"phylo/internal/kernel"
+)
+
+// tileBytes is the most that one vector of a tile should take, so that the few
+// that an operation touches stay in the first-level cache.
+const tileBytes = 12 << 10
+
+// callCost is the fixed cost of a kernel call, in rows of a vector.
+const callCost = 25
+
+// span is a range of rate categories.
+type span struct{ first, end int }
+
+func (s span) with(o span) span { return span{min(s.first, o.first), max(s.end, o.end)} }
+
+// tile is the unit of work: some patterns of one partition, under some of its
+// categories. Only one thread at a time touches it.
+type tile struct {
+	*part
+	shape    kernel.Shape
+	first    int               // category
+	patterns []int32           // nil for the constant patterns of +ASC
+	codes    [][]alphabet.Code // by taxon; nil where all are missing
+	common   []uint32          // by site: the states that every taxon allows
+	cost     int
+
+	matrixOffset, tableOffset int // bytes from category 0 to the first
+
+	siteWeights kernel.Buffer
+	mixture     kernel.Mixture
+	terms       kernel.Buffer // the output of the latest Meet or Spectrum
+	sums        []kernel.Sums
+
+	messages []kernel.Buffer // by inner edge; nil where the subtree has no data
+	spare    []kernel.Buffer
+}
+
+// largestTile is the most blocks that a vector may have, over all its categories.
+func (p *part) largestTile() int {
+	fitting := tileBytes / p.VectorBytes(kernel.Shape{Categories: 1, Blocks: 1})
+	return max(fitting, 3*p.categories, p.categories*roundUp(p.States, p.Lanes)/p.Lanes)
+}
+
+// cut divides the patterns into tiles. Each pattern keeps at least the categories
+// in its span; with no spans it keeps all.
+func (p *part) cut(spans []span) (tiles []*tile) {
+	all := span{0, p.categories}
+	spanOf := func(pattern int32) span {
+		if spans == nil {
+			return all
+		}
+		return spans[pattern]
+	}
+	for _, group := range p.groups {
+		group = slices.Clone(group)
+		slices.SortStableFunc(group, func(a, b int32) int {
+			return cmp.Or(spanOf(a).first-spanOf(b).first, spanOf(a).end-spanOf(b).end)
+		})
+		var blocks []span
+		for chunk := range slices.Chunk(group, p.Lanes) {
+			s := spanOf(chunk[0])
+			for _, pattern := range chunk {
+				s = s.with(spanOf(pattern))
+			}
+			blocks = append(blocks, s)
+		}
+		for _, r := range p.cheapestRuns(blocks) {
+			patterns := group[r.start*p.Lanes : min(r.stop*p.Lanes, len(group))]
+			t := p.newTile(len(patterns), r.span, func(taxon int, codes []alphabet.Code) {
+				for i, row := 0, p.Patterns.Rows[taxon]; i < len(patterns); i++ {
+					codes[i] = row[patterns[i]]
+				}
+			})
+			t.patterns = patterns
+			for i, pattern := range patterns {
+				p.Precision.Put(t.siteWeights, i, float64(p.Patterns.Weights[pattern]))
+			}
+			tiles = append(tiles, t)
+		}
+	}
+	if p.Model.Ascertained() {
+		tiles = append(tiles, p.constantTile())
+	}
+	return tiles
+}
+
+// run is consecutive blocks and the categories that they need between them.
+type run struct {
+	start, stop int
+	span
+}
+
+// cheapestRuns balances the cost of more tiles against that of needless categories.
+func (p *part) cheapestRuns(blocks []span) (runs []run) {
+	costs, best := make([]int, len(blocks)+1), make([]run, len(blocks))
+	largest := p.largestTile()
+	for start := len(blocks) - 1; start >= 0; start-- {
+		s := blocks[start]
+		for stop := start + 1; stop <= len(blocks); stop++ {
+			s = s.with(blocks[stop-1])
+			size := (stop - start) * (s.end - s.first)
+			if size > largest {
+				break
+			}
+			if cost := callCost + size*(p.States+1) + costs[stop]; stop == start+1 || cost <= costs[start] {
+				costs[start], best[start] = cost, run{start, stop, s}
+			}
+		}
+	}
+	for start := 0; start < len(blocks); start = best[start].stop {
+		runs = append(runs, best[start])
+	}
+	return runs
+}
+
+// newTile makes a tile whose sites all have weight 0. Spare lanes hold missing data.
+func (p *part) newTile(sites int, s span, fill func(taxon int, codes []alphabet.Code)) *tile {
+	a, width := p.Patterns.Alphabet, roundUp(sites, p.Lanes)
+	t := &tile{
+		part: p, shape: kernel.Shape{Categories: s.end - s.first, Blocks: width / p.Lanes}, first: s.first,
+		codes: make([][]alphabet.Code, p.tree.Taxa()), siteWeights: kernel.Allocate(width * int(p.Precision)),
+	}
+	t.matrixOffset = s.first * p.States * p.States * int(p.Precision)
+	t.tableOffset = p.VectorBytes(kernel.Shape{Categories: s.first, Blocks: p.CodeBlocks()})
+	t.messages = make([]kernel.Buffer, p.tree.Taxa()-3)
+	t.terms = kernel.Allocate((2 + t.shape.Categories*(p.States-1)) * t.shape.Blocks * p.RowBytes())
+	t.mixture = kernel.Mixture{
+		Basis: p.basis, Weights: p.Precision.At(p.weights, s.first), Invariant: kernel.Allocate(2 * width * int(p.Precision)),
+	}
+	blank := slices.Repeat([]alphabet.Code{a.Missing()}, width)
+	codes := slices.Clone(blank)
+	for taxon := range t.codes {
+		if fill(taxon, codes); !slices.Equal(codes, blank) {
+			t.codes[taxon], codes = codes, slices.Clone(blank)
+			t.cost += callCost + t.shape.Categories*t.shape.Blocks*(p.States+1)
+		}
+	}
+	if p.Model.Invariant() > 0 {
+		t.common = slices.Repeat([]uint32{a.Masks[a.Missing()]}, sites)
+		for _, codes := range t.codes {
+			for i := 0; codes != nil && i < sites; i++ {
+				t.common[i] &= a.Masks[codes[i]]
+			}
+		}
+	}
+	for site := range width {
+		p.Precision.PutExponent(t.mixture.Invariant, p.index(site, 1, 2), kernel.NoExponent)
+	}
+	t.refreshInvariant()
+	return t
+}
+
+func (t *tile) refreshInvariant() {
+	for site, states := range t.common {
+		if states == 0 {
+			continue
+		}
+		share := 0.0
+		for state, frequency := range t.frequencies {
+			share += float64(states>>state&1) * frequency
+		}
+		t.Precision.Put(t.mixture.Invariant, t.index(site, 0, 2), share*t.Model.Invariant())
+		t.Precision.PutExponent(t.mixture.Invariant, t.index(site, 1, 2), 0)
+	}
+}
+
+// claim returns the buffer for an inner edge's message. Buffers come and go with
+// the data behind each edge, so gaps take no memory.
+func (t *tile) claim(slot int) kernel.Buffer {
+	if t.messages[slot].IsNil() {
+		if len(t.spare) == 0 {
+			size := t.VectorBytes(t.shape)
+			count := min((len(t.messages)+15)/16, max(1, 256<<10/size))
+			slab := kernel.Allocate(count * size)
+			for i := range count {
+				t.spare = append(t.spare, slab.Offset((count-1-i)*size))
+			}
+		}
+		last := len(t.spare) - 1
+		t.messages[slot], t.spare = t.spare[last], t.spare[:last]
+	}
+	return t.messages[slot]
+}
+
+func (t *tile) release(slot int) {
+	if !t.messages[slot].IsNil() {
+		t.spare, t.messages[slot] = append(t.spare, t.messages[slot]), kernel.Buffer{}
+	}
+}
+
+// layout is tiles that cover every pattern once, dealt into a share for each thread.
+type layout struct {
+	tiles  []*tile
+	shares [][]*tile
+	rows   int // of one vector over all the tiles: the cost of an operation
+}
+
+func newLayout(tiles []*tile, threads int) *layout {
+	l := &layout{tiles: tiles}
+	total := 1
+	for _, t := range tiles {
+		total += t.cost
+		l.rows += t.shape.Categories * t.shape.Blocks * (t.States + 1) * t.States / 4
+	}
+	l.shares = make([][]*tile, max(1, min(threads, len(tiles), l.rows/minShareRows)))
+	done := 0
+	for _, t := range tiles {
+		share := (done + t.cost/2) * len(l.shares) / total
+		l.shares[share] = append(l.shares[share], t)
+		done += t.cost
+	}
+	return l
+}
+
+// minShareRows is the least work per operation that repays handing it to a thread.
+const minShareRows = 200
+
+func (l *layout) refreshInvariants() {
+	for _, t := range l.tiles {
+		t.refreshInvariant()
+	}
+}
