@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"html/template"
 	"math"
+	"slices"
+	"strings"
 
 	"al.essio.dev/pkg/shellescape"
 )
@@ -40,13 +42,14 @@ func (p *Page) HTML() ([]byte, error) {
 	layout, err := template.New("page").Funcs(template.FuncMap{
 		"shell":   ShellLine,
 		"cell":    htmlCell,
-		"numeric": Table.isNumeric,
+		"numeric": Table.numericColumns,
 		"points":  Plot.points,
 	}).Parse(pageTemplate)
 	if err != nil {
 		return nil, err
 	}
 	script := `"use strict";` + "\n" + svgScript + layoutScript + treeScript + viewerScript + plotScript + pageScript
+	script = strings.ReplaceAll(script, "\r\n", "\n") // as the browser does before it checks the hash
 	sum := sha256.Sum256([]byte(script))
 	var out bytes.Buffer
 	err = layout.Execute(&out, struct {
@@ -73,16 +76,20 @@ func htmlCell(cell any) string {
 	return text
 }
 
-// isNumeric reports whether a column holds no text, and so is set to the right.
-func (t Table) isNumeric(column int) bool {
+// numericColumns says which columns hold no text, and so are set to the right.
+func (t Table) numericColumns() []bool {
+	numeric := slices.Repeat([]bool{true}, len(t.Columns))
 	for _, row := range t.Rows {
-		if column < len(row) {
-			if text, isText := cellText(row[column]); isText && text != "" {
-				return false
+		for column, cell := range row {
+			if column == len(numeric) {
+				numeric = append(numeric, true)
+			}
+			if text, isText := cellText(cell); isText && text != "" {
+				numeric[column] = false
 			}
 		}
 	}
-	return true
+	return numeric
 }
 
 // points returns the plot without the points that JSON cannot hold.
