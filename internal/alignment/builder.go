@@ -2,9 +2,10 @@ package alignment
 
 import (
 	"bytes"
-	"slices"
 	"unicode"
 	"unicode/utf8"
+
+	"phylo/internal/alphabet"
 )
 
 // builder gathers the rows that a format's reader finds, and makes the checks that all formats share.
@@ -106,13 +107,11 @@ func (b *builder) finish() (*Alignment, error) {
 	}
 	b.checkNames()
 	b.checkLengths(b.checkVisits())
-	if len(b.regions) < 2 {
-		b.regions = append(b.regions, region{})[:1]
-		b.regions[0].end = b.Sites
+	kind := b.options.Type
+	if len(b.regions) == 0 || kind != alphabet.Auto && (len(b.regions) > 1 || b.regions[0].kind != kind) {
+		b.regions = []region{{dataType: dataType{kind: kind}}}
 	}
-	if kind := b.options.Type; kind != 0 && (len(b.regions) > 1 || b.regions[0].kind != kind) {
-		b.regions = []region{{b.Sites, dataType{kind: kind}}}
-	}
+	b.regions[len(b.regions)-1].end = b.Sites
 	b.seen = b.countAll()
 	b.resolveDots()
 	b.checkCharacters()
@@ -178,17 +177,30 @@ func commonest(n int, value func(int) int) (best, frequency int) {
 	return best, frequency
 }
 
+// extreme returns the first row whose length no other's beats.
+func (b *builder) extreme(beats func(x, y int) bool) int {
+	best := 0
+	for i, r := range b.rows {
+		if beats(len(r.cells), len(b.rows[best].cells)) {
+			best = i
+		}
+	}
+	return best
+}
+
+func (b *builder) longest() int { return b.extreme(func(x, y int) bool { return x > y }) }
+
 func (b *builder) checkLengths(exempt map[int]bool) {
 	length := func(i int) int { return len(b.rows[i].cells) }
 	var agreeing int
 	b.Sites, agreeing = commonest(len(b.rows), length)
 	whose := "the others have"
-	switch longest := slices.MaxFunc(b.rows, func(x, y row) int { return len(x.cells) - len(y.cells) }); {
-	case len(longest.cells) == 0:
+	switch longest := b.longest(); {
+	case length(longest) == 0:
 		b.faults.add(b.rows[0].line, "there are names but no sequences; each sequence starts on the line after its name")
 		return
-	case len(longest.cells) > MaxSites:
-		b.faults.add(longest.line, "more than %d sites, which is the limit", MaxSites)
+	case length(longest) > MaxSites:
+		b.faults.add(b.rows[longest].line, "more than %d sites, which is the limit", MaxSites)
 		return
 	case b.declaredLine > 0 && agreeing == len(b.rows) && b.Sites != b.declaredSites:
 		b.faults.add(b.declaredLine, "%s declared, but every sequence has %d; correct the number, or restore what is missing", sites(b.declaredSites), b.Sites)
@@ -196,12 +208,9 @@ func (b *builder) checkLengths(exempt map[int]bool) {
 	case b.declaredLine > 0:
 		b.Sites, whose = b.declaredSites, "the header declares"
 	case 2*agreeing <= len(b.rows) && len(b.rows) > 1 && len(exempt) == 0:
-		shortest := slices.MinFunc(b.rows, func(x, y row) int { return len(x.cells) - len(y.cells) })
-		name := func(r row) string {
-			return b.Names[slices.IndexFunc(b.rows, func(x row) bool { return x.line == r.line })]
-		}
+		shortest := b.extreme(func(x, y int) bool { return x < y })
 		b.faults.add(0, "the sequences are not aligned: their lengths run from %d (%s, line %d) to %d (%s, line %d); align them first, for example with MAFFT",
-			len(shortest.cells), name(shortest), shortest.line, len(longest.cells), name(longest), longest.line)
+			length(shortest), b.Names[shortest], b.rows[shortest].line, length(longest), b.Names[longest], b.rows[longest].line)
 		return
 	}
 	for i, r := range b.rows {

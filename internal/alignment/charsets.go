@@ -157,8 +157,12 @@ func (r *charsetReader) addCharset(d definition) {
 		}
 	}
 	p.Ranges = r.sites(p, words)
-	if i, defined := r.index[p.Name]; defined && r.charsets[i].Name == p.Name && slices.Equal(r.charsets[i].Ranges, p.Ranges) {
-		return // repeated in another program's block
+	if i, defined := r.index[p.Name]; defined && r.charsets[i].Name == p.Name {
+		// It may be repeated in another program's block.
+		if !slices.Equal(r.charsets[i].Ranges, p.Ranges) {
+			r.faults.add(p.Line, "charset %s is defined differently on lines %d and %d; rename one", p.Name, r.charsets[i].Line, p.Line)
+		}
+		return
 	}
 	r.index[p.Name] = len(r.charsets)
 	if _, taken := r.index[strings.ToLower(p.Name)]; !taken {
@@ -256,7 +260,7 @@ func subsets(d definition) []subset {
 		}
 		last.words = append(last.words, w)
 	}
-	return all
+	return slices.DeleteFunc(all, func(s subset) bool { return s.label == "" && s.words == nil })
 }
 
 // group returns the partitions that a charpartition makes.

@@ -42,11 +42,15 @@ func (d *Dataset) Patterns() int {
 func (d *Dataset) Scheme() *Scheme {
 	s := &Scheme{}
 	for _, p := range d.Parts {
-		sites := make([]int, len(p.Columns))
-		for i, column := range p.Columns {
-			sites[i] = int(column) + 1
+		ranges := p.ranges
+		if ranges == nil {
+			sites := make([]int, len(p.Columns))
+			for i, column := range p.Columns {
+				sites[i] = int(column) + 1
+			}
+			ranges = rangesOf(sites)
 		}
-		s.Partitions = append(s.Partitions, Partition{Name: p.Name, Model: p.Model, Type: p.Alphabet.Type, Ranges: rangesOf(sites)})
+		s.Partitions = append(s.Partitions, Partition{Name: p.Name, Model: p.Model, Type: p.Alphabet.Type, Ranges: ranges})
 	}
 	return s
 }

@@ -217,8 +217,12 @@ func (t dataType) remedy(cell byte) string {
 
 // checkCharacters reports the cells that are wrong whatever partitions may follow.
 func (b *builder) checkCharacters() {
-	start := 0
-	for _, r := range b.regions {
+	start, longest := 0, len(b.rows[b.longest()].cells)
+	for i, r := range b.regions {
+		// Rows may be ragged still, and a header may declare far more than there is.
+		if r.end = min(r.end, longest); i == len(b.regions)-1 {
+			r.end = longest
+		}
 		seen := &b.seen
 		if len(b.regions) > 1 {
 			seen = b.count(columnRange(start, r.end))

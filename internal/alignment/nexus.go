@@ -176,16 +176,15 @@ func (m nexusMatrix) readRow(b *builder, s *nexus.Scanner, i int) {
 			}
 			b.extend(i, run, s.Line())
 		}
-		wanted := m.size.sites - len(b.rows[i].cells)
-		if wanted <= 0 || !s.More() {
+		length := len(b.rows[i].cells)
+		if length >= m.size.sites || !s.More() {
 			return
 		}
-		// A line that would overfill a started row is the next taxon's, and this row is short.
 		ahead, cells := *s, 0
 		for run := ahead.Run(); run != nil; run = ahead.Run() {
 			cells += countCells(run)
 		}
-		if cells > wanted && wanted < m.size.sites {
+		if rowEnds(length, cells, m.size.sites) {
 			return
 		}
 	}

@@ -94,7 +94,9 @@ func (f *nexusFormat) readType(name string, after []nexus.Word) error {
 		if mixed && first != end+1 {
 			return fault.Input("%s does not start at site %d; list the types of mixed data in order, without gaps", part, end+1)
 		}
-		end = max(first, last)
+		if end = max(first, last); end > MaxSites {
+			return fault.Input("%s is past the limit of %d sites", part, MaxSites)
+		}
 		f.regions = append(f.regions, region{end, dataType{kind: kind}})
 	}
 	return nil

@@ -21,6 +21,8 @@ type Patterns struct {
 	// Counts holds how often each state occurs, with ambiguous cells shared out. It
 	// covers all the taxa of the alignment, also in a subset of them.
 	Counts []float64
+
+	ranges []Range // Columns as the scheme wrote them, unless some were dropped
 }
 
 // tile is how many columns are transposed at a time, so that both sides stay in the cache.

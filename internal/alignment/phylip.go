@@ -110,7 +110,7 @@ func (p *phylipFile) collect(lines lineReader) {
 		if bytes.HasPrefix(lines.text, []byte("//")) {
 			return
 		}
-		complete := cells > p.taxa*p.sites
+		complete := cells > p.taxa*p.sites && len(p.lines) >= p.taxa
 		if complete && lines.text[0] == '(' && bytes.HasSuffix(lines.text, []byte(";")) {
 			if last := len(p.lines) - 1; len(bytes.Trim(p.lines[last].raw, digits+" \t")) == 0 && p.lines[last].cells < min(p.sites, 6) {
 				p.lines = p.lines[:last] // the number of trees
@@ -118,7 +118,7 @@ func (p *phylipFile) collect(lines lineReader) {
 			return
 		}
 		if complete && len(lines.text) < 40 {
-			if next := phylipHeader.FindSubmatch(lines.text); next != nil && len(lines.rest) > 0 && string(next[1]) == strconv.Itoa(p.taxa) {
+			if next := phylipHeader.FindSubmatch(lines.text); next != nil && string(next[1]) == strconv.Itoa(p.taxa) {
 				p.nextHeader = lines.number
 				return
 			}
@@ -145,7 +145,7 @@ func (p *phylipFile) walk(layout phylipLayout, taxa int, visit func(row int, nam
 		row, starts := len(lengths)-1, k < taxa
 		if layout.interleaved {
 			row = k % taxa
-		} else if starts = k == 0 || lengths[row] >= p.sites; starts {
+		} else if starts = k == 0 || rowEnds(lengths[row], line.cells, p.sites); starts {
 			row++
 		}
 		name, text, cells := []byte(nil), line.raw, line.cells
@@ -166,6 +166,12 @@ func (p *phylipFile) walk(layout phylipLayout, taxa int, visit func(row int, nam
 		}
 	}
 	return lengths
+}
+
+// rowEnds reports whether a wrapped row is nearer its declared length without the next line than
+// with it. A row of the wrong length is then reported alone, and does not put all the later ones out of step.
+func rowEnds(length, next, declared int) bool {
+	return length >= declared || length > 0 && (next > declared || length+next-declared > declared-length)
 }
 
 // firstFit returns the first layout under which there are taxa rows of the declared length.
@@ -240,24 +246,14 @@ func (p *phylipFile) diagnose() error {
 		return fault.At(p.file, p.headerLine, "%s declared, but none found; the file may be truncated", plural(p.taxa, "taxon", "taxa"))
 	}
 	var best phylipLayout
-	bestTaxa, bestScore := p.taxa, -1.0
+	var bestTaxa int
+	var least []int
 	for _, layout := range slices.Concat(phylipLayouts(true), phylipLayouts(false)) {
 		for _, taxa := range []int{p.taxa, p.firstBlock()} {
-			lengths := p.walk(layout, taxa, nil)
-			if len(lengths) == 0 {
-				continue
-			}
-			// Rows of one length are a good sign, and better if it is the declared one or their number is.
-			length, agreeing := commonest(len(lengths), func(i int) int { return lengths[i] })
-			score := float64(agreeing) / float64(max(len(lengths), min(p.taxa, 3)))
-			if length == p.sites {
-				score *= 2
-			}
-			if len(lengths) == p.taxa {
-				score *= 1.5
-			}
-			if score > bestScore && length > 0 {
-				best, bestTaxa, bestScore = layout, taxa, score
+			if lengths := p.walk(layout, taxa, nil); lengths != nil {
+				if misfit := p.misfit(lengths); least == nil || slices.Compare(misfit, least) < 0 {
+					best, bestTaxa, least = layout, taxa, misfit
+				}
 			}
 		}
 	}
@@ -267,6 +263,28 @@ func (p *phylipFile) diagnose() error {
 		return err
 	}
 	return fault.At(p.file, p.headerLine, "the sequences are not laid out as the I or S on this line says; remove that letter")
+}
+
+// misfit returns how many mistakes rows of these lengths imply and then, to break ties, how many cells are astray.
+func (p *phylipFile) misfit(lengths []int) []int {
+	wrongTaxa := max(len(lengths)-p.taxa, p.taxa-len(lengths))
+	mistakes, astray := 0, wrongTaxa*p.sites
+	for _, length := range lengths {
+		if length != p.sites {
+			mistakes++
+			astray += max(length-p.sites, p.sites-length)
+		}
+	}
+	// One wrong number in the header may explain everything.
+	switch {
+	case len(lengths) == p.taxa && slices.Min(lengths) == slices.Max(lengths):
+		mistakes = min(mistakes, 1)
+	case mistakes == 0:
+		mistakes = 1
+	default:
+		mistakes += wrongTaxa
+	}
+	return []int{mistakes, astray}
 }
 
 func (b *builder) checkTaxa(declared, line int) {

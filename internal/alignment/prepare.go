@@ -18,9 +18,9 @@ func (a *Alignment) Dataset(scheme *Scheme) (*Dataset, error) {
 	if scheme == nil {
 		scheme = a.defaultScheme()
 	}
-	columns, unassigned, schemeErr := scheme.columns(a.Sites)
-	if schemeErr != nil {
-		return nil, schemeErr
+	columns, unassigned, err := scheme.columns(a.Sites)
+	if err != nil {
+		return nil, err
 	}
 	coders, err := a.coders(d, scheme, columns)
 	if err != nil {
@@ -43,7 +43,7 @@ func (a *Alignment) Dataset(scheme *Scheme) (*Dataset, error) {
 	var hollow []string
 	for i, partition := range scheme.Partitions {
 		p := compress(rows, columns[i], coders[i])
-		p.Name, p.Model = partition.Name, partition.Model
+		p.Name, p.Model, p.ranges = partition.Name, partition.Model, partition.Ranges
 		if p.EmptySites() == len(p.Columns) {
 			hollow = append(hollow, p.Name)
 		} else {
@@ -200,7 +200,8 @@ func (d *Dataset) describe() {
 		kind := dataType{kind: p.Alphabet.Type}.String()
 		if states := p.Alphabet.States; p.Alphabet.Type == alphabet.Standard {
 			kind = fmt.Sprintf("standard data with %d states", states)
-			if used := len(slices.DeleteFunc(slices.Clone(p.Counts), func(n float64) bool { return n < 0.5 })); 2*used < states {
+			counts, _ := p.codeCounts()
+			if used := len(slices.DeleteFunc(counts[:states], func(n int) bool { return n == 0 })); 2*used < states {
 				sparse = append(sparse, fmt.Sprintf("%s (%d of %d)", p.Name, used, states))
 			}
 		}

@@ -54,6 +54,9 @@ func parseRanges(text string) ([]Range, error) {
 		if r.Last = number(m[2], r.First); m[2] == "." {
 			r.Last = LastSite
 		}
+		if r.Last == r.First && r.Step > 1 {
+			r.Step = 1
+		}
 		switch written := strings.TrimRight(m[0], " \t,"); {
 		case max(r.First, r.Last, r.Step) > MaxSites:
 			return nil, fmt.Errorf("%s is past the limit of %d sites", written, MaxSites)
@@ -94,10 +97,6 @@ func rangeTexts(ranges []Range) []string {
 		texts[i] = r.String()
 	}
 	return texts
-}
-
-func joinRanges(ranges []Range, separator string) string {
-	return strings.Join(rangeTexts(ranges), separator)
 }
 
 // FormatSites words ascending 1-based sites for a message, as in `3-120\3, 130-140`. It cuts a long list short.

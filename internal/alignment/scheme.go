@@ -165,8 +165,12 @@ func (s *Scheme) Write(w io.Writer) error {
 		if p.Type != alphabet.Auto {
 			kind = [...]string{"", "DNA", "AA", "MORPH"}[p.Type] + ", "
 		}
-		text = append(text, fmt.Sprintf("  charset %s = %s%s;", quote(p.Name), kind, joinRanges(p.Ranges, " ")))
-		models = append(models, fmt.Sprintf("    %s: %s", p.Model, quote(p.Name)))
+		text = append(text, fmt.Sprintf("  charset %s = %s%s;", quote(p.Name), kind, strings.Join(rangeTexts(p.Ranges), " ")))
+		model := p.Model
+		if !plainModel.MatchString(model) {
+			model = quote(model)
+		}
+		models = append(models, fmt.Sprintf("    %s: %s", model, quote(p.Name)))
 		modelled = modelled || p.Model != ""
 	}
 	if modelled {
@@ -176,7 +180,11 @@ func (s *Scheme) Write(w io.Writer) error {
 	return err
 }
 
-var plainName = regexp.MustCompile(`^[\w.]*[A-Za-z_][\w.]*$`)
+// These need no quotes.
+var (
+	plainName  = regexp.MustCompile(`^[\w.]*[A-Za-z_][\w.]*$`)
+	plainModel = regexp.MustCompile(`^([\w.+]|\{[\w.,/+-]*\})*$`)
+)
 
 func quote(name string) string {
 	if plainName.MatchString(name) {

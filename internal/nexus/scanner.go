@@ -33,6 +33,8 @@ type Scanner struct {
 	pos, line int
 	open      string // describes a comment or quotation that never closed
 	openLine  int
+
+	lineEnd, bracket int // see find
 }
 
 // Scanner returns a scanner at the start of the body.
@@ -73,10 +75,19 @@ func (s *Scanner) Run() []byte {
 	if !s.skip(false) {
 		return nil
 	}
-	run, _, _ := bytes.Cut(s.Rest(), []byte{'\n'})
-	run, _, _ = bytes.Cut(run, []byte{'['})
+	run := s.text[s.pos:min(s.find(&s.lineEnd, '\n'), s.find(&s.bracket, '['))]
 	s.pos += len(run)
 	return run
+}
+
+// find returns the position of the next c, or the end. It remembers the answer
+// in known, so that a long line of many runs is searched only once.
+func (s *Scanner) find(known *int, c byte) int {
+	if *known <= s.pos {
+		before, _, _ := bytes.Cut(s.Rest(), []byte{c})
+		*known = s.pos + len(before)
+	}
+	return *known
 }
 
 // Unread gives back the last n bytes of the run just read.
