@@ -2,7 +2,9 @@
 package draw
 
 import (
+	"math"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode"
 
@@ -43,6 +45,9 @@ type shape struct {
 
 func newShape(t *tree.Tree, o Options) shape {
 	t = t.Without(nil) // a node with one child has nothing to show
+	if o.Layout == Radial {
+		t = t.RootAtMidpoint().Unrooted() // spreads the tips evenly, wherever the file began
+	}
 	s := shape{Tree: t, depth: make([]float64, t.Len())}
 	if !o.Cladogram && t.HasLengths() {
 		for n := tree.Node(1); int(n) < t.Len(); n++ {
@@ -75,13 +80,47 @@ func (s shape) heights() []int {
 
 // caption returns the text to show at n, without what a terminal would obey or XML refuse.
 func (s shape) caption(n tree.Node, o Options) string {
-	if o.NoLabels && !s.IsTip(n) {
-		return ""
+	name := s.Name(n)
+	if !s.IsTip(n) {
+		if o.NoLabels {
+			return ""
+		}
+		name = shortened(name)
 	}
 	return strings.Map(func(r rune) rune {
 		if unicode.IsControl(r) {
 			return ' '
 		}
 		return r
-	}, s.Name(n))
+	}, name)
+}
+
+// shortened rounds the supports in a label, if that is what it holds, to three decimal places.
+func shortened(label string) string {
+	const places = 3
+	values, ok := tree.Supports(label)
+	if !ok {
+		return label
+	}
+	fields := strings.Split(label, "/")
+	for i, field := range fields {
+		if _, decimals, _ := strings.Cut(field, "."); len(decimals) > places {
+			fields[i] = strconv.FormatFloat(values[i], 'f', places, 64)
+		}
+	}
+	return strings.Join(fields, "/")
+}
+
+// scaleBar returns a round branch length, 1, 2 or 5 times a power of ten, and
+// the share of the tree's depth that it takes, which is at most a quarter.
+func (s shape) scaleBar() (caption string, share float64) {
+	most := s.span / 4
+	length := math.Pow10(int(math.Floor(math.Log10(most))))
+	for _, factor := range []float64{5, 2} {
+		if factor*length <= most {
+			length *= factor
+			break
+		}
+	}
+	return strconv.FormatFloat(length, 'g', 6, 64), length / s.span
 }

@@ -49,8 +49,8 @@ func PNG(w io.Writer, t *tree.Tree, o Options) error {
 	p.Scale(zoom, zoom)
 	p.Translate(-c.low.x, -c.low.y)
 	p.lines(c.guides, guideColour(), guideWidth)
-	p.lines(c.branches, inkColour(), branchWidth)
 	p.texts(c.labels, labelColour(), true)
+	p.lines(c.branches, inkColour(), branchWidth)
 	p.texts(c.names, inkColour(), false)
 	return png.Encode(w, picture)
 }

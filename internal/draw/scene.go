@@ -69,7 +69,7 @@ func newScene(t *tree.Tree, o Options) (*scene, error) {
 	scale := float64(cmp.Or(o.Width, defaultWidth))
 	if o.Layout != Rectangular {
 		if scale /= 2; o.Width == 0 {
-			scale = max(scale, float64(len(s.Tips()))*(nameSize+1)/(2*math.Pi))
+			scale = max(0.75*defaultWidth, float64(len(s.Tips()))*rowHeight/(2*math.Pi))
 		}
 	}
 	root, yScale := places[0].point, scale

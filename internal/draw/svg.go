@@ -23,9 +23,9 @@ func SVG(w io.Writer, t *tree.Tree, o Options) error {
 		` font-family="Helvetica, Arial, sans-serif" xml:space="preserve">`+"\n", width, height)
 	out.printf(`<rect width="100%%" height="100%%" fill="white"/>` + "\n")
 	out.lines(c.guides, guideColour(), guideWidth)
-	out.lines(c.branches, inkColour(), branchWidth)
 	out.texts(c.labels, fmt.Sprintf(`font-size="%d" fill="%s" stroke="white" stroke-width="%g" stroke-linejoin="round" paint-order="stroke"`,
 		labelSize, hex(labelColour()), haloWidth))
+	out.lines(c.branches, inkColour(), branchWidth) // over the labels, which must not hide the tree
 	out.texts(c.names, fmt.Sprintf(`font-size="%d" fill="%s"`, nameSize, hex(inkColour())))
 	out.printf("</svg>\n")
 	return out.Flush()

@@ -16,6 +16,7 @@ const defaultColumns = 50
 // Text draws t with box-drawing characters. Every node has a row of its own,
 // so no label can cover another, and memory does not grow with the picture.
 func Text(w io.Writer, t *tree.Tree, o Options) error {
+	o.Layout = Rectangular
 	s := newShape(t, o)
 	width := cmp.Or(o.Width, defaultColumns)
 	column := s.columns(width)

@@ -171,6 +171,9 @@ func (p *parser) tip(t *Tree, n Node) error {
 		if name, known = p.rename(name); !known {
 			return p.fail("tip %s is not in the translate table; add it there", name)
 		}
+		if name == "" || strings.ContainsAny(name, "\r\n") {
+			return p.fail("a tip stands for the name %.40q, which is empty or spans lines; check the quotes in the list of taxa", name)
+		}
 	}
 	if earlier, twice := p.tips[name]; twice {
 		return p.fail("tip %q is in the tree twice (first on line %d); rename or remove one", name, t.line[earlier])

@@ -34,6 +34,8 @@ var readable = map[string]struct{ text, want string }{
 	"one tip":                  {"A;", ""},
 	"one child":                {"(((A):1,B));", ""},
 	"numeric tips":             {"(1:1,2:2,3:0);", ""},
+	"a number after a length":  {"(A:1,'2',3:1);", ""},
+	"a tip named like NEXUS":   {"'#NEXUS';", ""},
 	"quotes":                   {"('a b':1,'it''s':2,'x(1),[y];':3,c_d:4);", ""},
 	"needless quotes":          {`('A',"B c",d'Orbigny);`, "(A,'B c','d''Orbigny');"},
 	"spaces in bare names":     {"(Homo sapiens:1, Pan paniscus :2,C);", "('Homo sapiens':1,'Pan paniscus':2,C);"},
@@ -117,9 +119,10 @@ var faulty = map[string]string{
 	nexusHead + "tree t=(1,A);":    "twice",
 	nexusHead + "translate 1 A 2;": "not a key, a name and a comma",
 
-	nexusHead + "translate 1 A, 1 B;":         "key \"1\" twice",
-	nexusHead + "tree t=(1,2)\ntree u=(2,1);": "line 5: expected the ';'",
-	nexusHead + "tree t=(1,2)\n(2,1);":        "a second tree",
+	nexusHead + "translate 1 'A,\n2 B';tree t=(1,C);": "spans lines",
+	nexusHead + "translate 1 A, 1 B;":                 "key \"1\" twice",
+	nexusHead + "tree t=(1,2)\ntree u=(2,1);":         "line 5: expected the ';'",
+	nexusHead + "tree t=(1,2)\n(2,1);":                "a second tree",
 }
 
 const nexusHead = "#NEXUS\nbegin trees;\ntranslate 1 A, 2 B;\n"

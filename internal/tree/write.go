@@ -11,6 +11,7 @@ import (
 // byte for byte. Lengths have at most ten significant digits and no exponent.
 func (t *Tree) Newick() string {
 	out := make([]byte, 0, 24*t.Len())
+	afterLength := false
 	t.walk(func(n Node) {
 		if !t.IsTip(n) {
 			out = append(out, '(')
@@ -19,8 +20,11 @@ func (t *Tree) Newick() string {
 		if !t.IsTip(n) {
 			out = append(out, ')')
 		}
-		out = appendName(out, t.name[n])
-		if !math.IsNaN(t.length[n]) {
+		name, hasLength := t.name[n], !math.IsNaN(t.length[n])
+		// Unquoted, these would read as a decimal comma and as the start of NEXUS.
+		misleads := name != "" && t.IsTip(n) && (afterLength && !hasLength && isDigit(int(name[0])) || n == 0 && name[0] == '#')
+		out = appendName(out, name, misleads)
+		if afterLength = hasLength; hasLength {
 			out = appendLength(append(out, ':'), t.length[n])
 		}
 		if t.next[n] != None {
@@ -30,8 +34,8 @@ func (t *Tree) Newick() string {
 	return string(append(out, ';'))
 }
 
-func appendName(out []byte, name string) []byte {
-	if !strings.ContainsFunc(name, needsQuotes) {
+func appendName(out []byte, name string, quote bool) []byte {
+	if !quote && !strings.ContainsFunc(name, needsQuotes) {
 		return append(out, name...)
 	}
 	out = append(out, '\'')
