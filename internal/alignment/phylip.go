@@ -45,10 +45,13 @@ type phylipLine struct {
 	number, cells int
 }
 
+func (line phylipLine) indented() bool { return line.raw[0] <= ' ' }
+
 type phylipLayout struct {
 	names       nameStyle
 	interleaved bool
 	renamed     bool // every block repeats the names
+	indented    bool // sequential, and a row goes on while its lines are indented; only to place faults
 }
 
 // phylipFile is the header and the lines after it.
@@ -129,9 +132,13 @@ func (p *phylipFile) collect(lines lineReader) {
 }
 
 func phylipLayouts(interleaved bool) []phylipLayout {
-	layouts := []phylipLayout{{relaxedNames, interleaved, false}, {spacedNames, interleaved, false}, {strictNames, interleaved, false}}
-	if interleaved {
-		layouts = append(layouts, phylipLayout{relaxedNames, true, true}, phylipLayout{strictNames, true, true})
+	var layouts []phylipLayout
+	for _, renamed := range []bool{false, true} {
+		for _, names := range []nameStyle{relaxedNames, spacedNames, strictNames} {
+			if interleaved || !renamed {
+				layouts = append(layouts, phylipLayout{names: names, interleaved: interleaved, renamed: renamed})
+			}
+		}
 	}
 	return layouts
 }
@@ -142,11 +149,17 @@ func phylipLayouts(interleaved bool) []phylipLayout {
 func (p *phylipFile) walk(layout phylipLayout, taxa int, visit func(row int, name, text []byte, line int)) []int {
 	var lengths []int
 	for k, line := range p.lines {
-		row, starts := len(lengths)-1, k < taxa
-		if layout.interleaved {
-			row = k % taxa
-		} else if starts = k == 0 || rowEnds(lengths[row], line.cells, p.sites); starts {
-			row++
+		row, starts := len(lengths)-1, k == 0
+		switch {
+		case layout.interleaved:
+			row, starts = k%taxa, k < taxa
+		case layout.indented:
+			starts = starts || !line.indented()
+		default:
+			starts = starts || rowEnds(lengths[row], line.cells, p.sites)
+		}
+		if starts {
+			row = len(lengths)
 		}
 		name, text, cells := []byte(nil), line.raw, line.cells
 		if starts || layout.renamed {
@@ -248,7 +261,11 @@ func (p *phylipFile) diagnose() error {
 	var best phylipLayout
 	var bestTaxa int
 	var least []int
-	for _, layout := range slices.Concat(phylipLayouts(true), phylipLayouts(false)) {
+	layouts := slices.Concat(phylipLayouts(true), phylipLayouts(false))
+	if len(p.lines) > 1 && !p.lines[0].indented() && p.lines[1].indented() {
+		layouts = []phylipLayout{{indented: true}, {names: strictNames, indented: true}, {}}
+	}
+	for _, layout := range layouts {
 		for _, taxa := range []int{p.taxa, p.firstBlock()} {
 			if lengths := p.walk(layout, taxa, nil); lengths != nil {
 				if misfit := p.misfit(lengths); least == nil || slices.Compare(misfit, least) < 0 {

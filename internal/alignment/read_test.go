@@ -137,6 +137,7 @@ var faulty = []struct {
 	{"2 5\na ACGT\nb ACGA", []string{"line 1: 5 sites declared, but every sequence has 4"}},
 	{"3 4\na ACGT\nb ACG\nc ACGT", []string{"line 3: b has 3 sites, but the header declares 4"}},
 	{"2 4\na ACGT\nb ACGA\n2 4\na ACGT\nb ACGA", []string{"line 4: a second alignment"}},
+	{"2 6\na AC\n  GTAAAA\n  AC\nb AC\n  GT\n  AC", []string{"line 2: a has 10 sites"}},
 	{"2 4 G\nG 2 2 2\na ACGT\nb ACGA", []string{`options "G"`}},
 	{"99999999999999999999 4\na ACGT", []string{"limits"}},
 	{"2 14\nMELLIFERAEKL\nPIPIENSEFLKI\nMKLVEFPQMKLV\nMKLVEFPQMKLI", []string{"sequential or as interleaved"}},
@@ -284,9 +285,9 @@ func TestEveryFormatAndRowOrderGiveOneDataset(t *testing.T) {
 	}
 }
 
-func TestFaultsPointAtTheirLineInEveryFormat(t *testing.T) {
+func TestFaultsArePlacedInEveryFormat(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 4))
-	for range 60 {
+	for range 100 {
 		s := randomSample(random, "ACGT", 3+random.IntN(5), 100)
 		i, site := random.IntN(len(s.rows)), random.IntN(100)
 		s.rows[i] = s.rows[i][:site] + "$" + s.rows[i][site+1:]
@@ -294,18 +295,9 @@ func TestFaultsPointAtTheirLineInEveryFormat(t *testing.T) {
 			line := 1 + strings.Count(text[:strings.Index(text, "$")], "\n")
 			_, err := Parse("f", []byte(text), ReadOptions{})
 			require.ErrorContains(t, err, fmt.Sprintf(`line %d: %s has "$" at site %d,`, line, s.names[i], site+1), text)
-		}
-	}
-}
 
-func TestALostCellIsNeverSilent(t *testing.T) {
-	random := rand.New(rand.NewPCG(5, 6))
-	for range 60 {
-		s := randomSample(random, "acgt", 3+random.IntN(5), 100)
-		i, site := random.IntN(len(s.rows)), random.IntN(100)
-		s.rows[i] = s.rows[i][:site] + "$" + s.rows[i][site+1:]
-		for _, text := range s.formats(10 + random.IntN(60)) {
-			_, err := Parse("f", []byte(strings.Replace(text, "$", "", 1)), ReadOptions{})
+			// Without that cell, the row is short.
+			_, err = Parse("f", []byte(strings.Replace(text, "$", "", 1)), ReadOptions{})
 			require.ErrorContains(t, err, s.names[i]+" has ", text)
 		}
 	}

@@ -70,6 +70,12 @@ func (f *inputFlags) paths(args []string) []string {
 	return append([]string{f.alignment}, args...)
 }
 
+// files returns all that load read, each gene of a folder included, so that no output overwrites any of it.
+func (f *inputFlags) files(args []string) []string {
+	genes, _, _ := alignment.Files(f.paths(args)) // load has reported any error
+	return append(genes, f.partitions)
+}
+
 // load reads the alignment and its partitions, and returns them with the alignment's path.
 // The error lists the faults of both. The caller shows the data's notes and warnings with announce.
 func (f *inputFlags) load(cmd *cobra.Command, args []string) (d *alignment.Dataset, path string, err error) {
