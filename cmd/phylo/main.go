@@ -19,7 +19,7 @@ func main() {
 	}
 	// A closed pipe then shows as a write error, and files still get written.
 	signal.Ignore(syscall.SIGPIPE)
-	os.Exit(cli.Run(interruptible(), os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
+	os.Exit(cli.Main(interruptible()))
 }
 
 // interruptible returns a context that the first SIGINT or SIGTERM cancels.

@@ -57,6 +57,9 @@ const (
 // its result.
 func (a *app) analyse(cmd *cobra.Command, job analysis) error {
 	ctx := cmd.Context()
+	if err := ctx.Err(); err != nil {
+		return err // before --redo deletes anything
+	}
 	workspace, err := a.claim(cmd, job)
 	if err != nil {
 		return err

@@ -26,8 +26,9 @@ type app struct {
 	quiet   bool
 	files   fileFlags // only analyses have these
 
-	started bool        // the command line was accepted
-	saving  atomic.Bool // there is work to save, so an interruption must wait
+	ownsProcess bool        // no other command runs in this process, as one may in a test
+	started     bool        // the command line was accepted
+	saving      atomic.Bool // there is work to save, so an interruption must wait
 }
 
 func (a *app) addSharedFlags(flags *pflag.FlagSet) {

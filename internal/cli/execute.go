@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io"
 	"os"
-	"runtime/debug"
 	"strings"
 	"syscall"
 	"time"
@@ -43,15 +42,25 @@ func (i Interruption) Status() int {
 	return statusInterrupted
 }
 
+// Main is Run for the process's own command line and streams. Having the
+// process to itself, it also holds the Go runtime to -T and --memory.
+func Main(ctx context.Context) int {
+	a := &app{
+		args: os.Args[1:], stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr,
+		terminal: report.IsTerminal(os.Stdout), ownsProcess: true,
+	}
+	return a.execute(ctx, newRootCommand(a))
+}
+
 // Run runs a command line, given without the program's name, and returns the
 // exit status.
 func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
-	a := &app{args: args, stdin: stdin, stdout: stdout, stderr: stderr, terminal: report.IsTerminal(stdout)}
+	a := &app{args: args, stdin: stdin, stdout: stdout, stderr: stderr}
 	return a.execute(ctx, newRootCommand(a))
 }
 
 func (a *app) execute(ctx context.Context, root *cobra.Command) int {
-	root.SetArgs(append([]string{}, a.args...)) // nil would mean os.Args
+	root.SetArgs(withUsualDashes(root, a.args))
 	root.SetIn(a.stdin)
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)
@@ -95,8 +104,8 @@ func (a *app) adopt(cmd *cobra.Command) {
 			a.started = true
 			a.console = report.NewConsole(a.stderr, a.quiet)
 			a.settleThreads()
-			if a.memory > 0 {
-				defer debug.SetMemoryLimit(debug.SetMemoryLimit(a.memory))
+			if a.ownsProcess {
+				a.limitRuntime()
 			}
 			return body(cmd, args)
 		}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -107,11 +108,25 @@ func (a *app) startLog(w *run.Workspace) error {
 	if err != nil {
 		return err
 	}
+	// Where the shell already sends output to the log, two writers would garble it.
+	if isSameOpenFile(log, a.stdout) || isSameOpenFile(log, a.stderr) {
+		return nil
+	}
 	a.console.LogTo(log,
 		"phylo "+version+", "+time.Now().Add(-a.console.Elapsed()).Format(time.RFC3339)+", threads: "+strconv.Itoa(a.threads),
 		report.ShellLine(a.commandLine()),
 	)
 	return nil
+}
+
+func isSameOpenFile(file *os.File, stream io.Writer) bool {
+	other, ok := stream.(*os.File)
+	if !ok {
+		return false
+	}
+	one, err := file.Stat()
+	two, otherErr := other.Stat()
+	return err == nil && otherErr == nil && os.SameFile(one, two)
 }
 
 func (a *app) commandLine() []string { return append([]string{"phylo"}, a.args...) }

@@ -5,10 +5,14 @@ import (
 	"math"
 	"os"
 	"runtime"
+	"runtime/debug"
 	"strconv"
 	"strings"
 
+	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/dustin/go-humanize"
+
+	"phylo/internal/fault"
 )
 
 // threadsFlag is a thread count, with 0 for as many as are allowed.
@@ -67,4 +71,42 @@ func (f *memoryFlag) Set(s string) error {
 	}
 	*f = memoryFlag(size)
 	return nil
+}
+
+// allowedMemory returns how many bytes may be used, and who says so.
+func (a *app) allowedMemory() (bytes int64, by string) {
+	if a.memory > 0 {
+		return a.memory, "--memory"
+	}
+	bytes = math.MaxInt64
+	consider := func(name string, limit uint64, err error) {
+		if err == nil && limit > 0 && limit < uint64(bytes) {
+			bytes, by = int64(limit), name
+		}
+	}
+	limit, err := memlimit.FromSystem()
+	consider("this machine", limit, err)
+	limit, err = memlimit.FromCgroup()
+	consider("the cgroup", limit, err)
+	limit, err = strconv.ParseUint(os.Getenv("SLURM_MEM_PER_NODE"), 10, 32)
+	consider("Slurm", limit*humanize.MiByte, err)
+	return bytes, by
+}
+
+// requireMemory refuses, before it starts, a job that needs more than is allowed.
+func (a *app) requireMemory(needed int64) error {
+	allowed, by := a.allowedMemory()
+	if needed <= allowed {
+		return nil
+	}
+	return fault.Input("this job needs about %s of memory, but %s allows %s; allow it more, or analyse fewer taxa or sites",
+		humanize.Bytes(uint64(needed)), by, humanize.Bytes(uint64(allowed)))
+}
+
+// limitRuntime makes the garbage collector, too, keep to -T and --memory.
+func (a *app) limitRuntime() {
+	runtime.GOMAXPROCS(a.threads)
+	if a.memory > 0 {
+		debug.SetMemoryLimit(a.memory)
+	}
 }

@@ -36,6 +36,10 @@ standard error. A file named - is standard input.`,
 	)
 	a.addSharedFlags(root.PersistentFlags())
 	root.AddCommand(
+		newCheckCommand(a),
+		newCompareCommand(a),
+		newSimulateCommand(a),
+		newTreeCommand(a),
 		newVersionCommand(a),
 	)
 	return root

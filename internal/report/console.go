@@ -36,10 +36,11 @@ type Console struct {
 func NewConsole(w io.Writer, quiet bool) *Console {
 	start := time.Now()
 	c := &Console{
-		out:    w,
-		quiet:  quiet,
-		clock:  func() time.Duration { return time.Since(start) },
-		warned: map[string]bool{},
+		out:      w,
+		quiet:    quiet,
+		clock:    func() time.Duration { return time.Since(start) },
+		warned:   map[string]bool{},
+		progress: progress{announced: map[string]bool{}},
 	}
 	if IsTerminal(w) && os.Getenv("TERM") != "dumb" {
 		c.width = func() int {

@@ -126,6 +126,11 @@ func TestReportInBrowser(t *testing.T) {
 		assert.InEpsilon(t, named/1.6, height(), 0.01)
 		b.click(t, "[data-do=whole]")
 		assert.Less(t, height(), 900.0)
+		evaluate[bool](t, b, `[...document.querySelectorAll(".viewport .mark")].at(-1).id = "clade"; true`)
+		b.click(t, "#clade")
+		assert.Greater(t, height(), 9000.0, "a click on a small clade zooms to it")
+		b.click(t, "[name=lengths]")
+		assert.Equal(t, []string{"Branch lengths are not shown."}, b.texts(t, ".scale"))
 
 		texts := strings.Join(svgTexts(t, b.download(t, ".tree [data-do=svg]", "out.tree.svg")), " ")
 		assert.Equal(t, 5000, strings.Count(texts, "Taxon_"))

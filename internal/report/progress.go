@@ -20,6 +20,7 @@ const (
 // progress is the state of the stage under way.
 type progress struct {
 	stage     string
+	announced map[string]bool
 	began     time.Duration // when the stage was first reported
 	beganDone float64       // its share done then, which is not 0 after a resume
 	nextBar   time.Duration
@@ -38,7 +39,11 @@ func (c *Console) Progress(stage string, done float64, status string) {
 	defer c.mu.Unlock()
 	p, now := &c.progress, c.clock()
 	if stage != p.stage {
-		p.stage, p.began, p.beganDone, p.nextLine = stage, now, done, now
+		p.stage, p.began, p.beganDone = stage, now, done
+		// Stages that take turns are announced once each.
+		if !p.announced[stage] {
+			p.announced[stage], p.nextLine, p.nextBar = true, now, now
+		}
 	}
 	if now >= p.nextLine {
 		p.nextLine = now + min(max(now/4, minLineInterval), maxLineInterval)

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 
 	"phylo/internal/fault"
 )
@@ -51,12 +52,8 @@ func cutTemporary(name string) (target string, ok bool) {
 func replace(path string, write func(io.Writer) error) error {
 	old, err := os.Stat(path)
 	exists := err == nil
-	if exists && !old.Mode().IsRegular() {
-		file, err := os.OpenFile(path, os.O_WRONLY, 0)
-		if err != nil {
-			return reason(err)
-		}
-		return errors.Join(fill(file, write), reason(file.Close()))
+	if exists && !old.Mode().IsRegular() || path == "/dev/stdout" || path == "/dev/stderr" || strings.HasPrefix(path, "/dev/fd/") {
+		return stream(path, write)
 	}
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
@@ -81,6 +78,21 @@ func replace(path string, write func(io.Writer) error) error {
 	}
 	if err != nil {
 		_ = os.Remove(temporary)
+	}
+	return err
+}
+
+// stream writes to what cannot be replaced, such as a pipe, or a descriptor
+// that the shell has opened on a file.
+func stream(path string, write func(io.Writer) error) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0)
+	if err != nil {
+		return reason(err)
+	}
+	err = errors.Join(fill(file, write), reason(file.Close()))
+	if errors.Is(err, syscall.EPIPE) {
+		// Only the closing of standard output may pass for success.
+		return errors.New("its reader has left")
 	}
 	return err
 }

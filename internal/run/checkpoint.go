@@ -37,7 +37,7 @@ type Checkpoint struct {
 	closed bool
 }
 
-// MemoryCheckpoint returns a checkpoint with no file.
+// MemoryCheckpoint returns a checkpoint with no file, to test resuming with.
 func MemoryCheckpoint() *Checkpoint {
 	return &Checkpoint{values: map[string][]byte{}}
 }
@@ -61,9 +61,9 @@ func (c *Checkpoint) Store(name string, v any) error {
 	if c == nil {
 		return nil
 	}
-	data, err := json.Marshal(v)
+	data, err := encodeValue(name, v)
 	if err != nil {
-		return fmt.Errorf("cannot store %q in the checkpoint: %w", name, err)
+		return err
 	}
 	c.mu.Lock()
 	c.values[name] = data
@@ -74,6 +74,14 @@ func (c *Checkpoint) Store(name string, v any) error {
 		c.save()
 	}
 	return nil
+}
+
+func encodeValue(name string, v any) ([]byte, error) {
+	data, err := json.Marshal(v)
+	if err != nil {
+		return nil, fmt.Errorf("cannot store %q in the checkpoint: %w", name, err)
+	}
+	return data, nil
 }
 
 // Forget drops the value stored under name, and the results of Tasks with that
@@ -104,12 +112,12 @@ func (c *Checkpoint) Conclude(name string, v any) error {
 	if c == nil {
 		return nil
 	}
-	only := MemoryCheckpoint()
-	if err := only.Store(name, v); err != nil {
+	data, err := encodeValue(name, v)
+	if err != nil {
 		return err
 	}
 	c.mu.Lock()
-	c.values, c.dirty = only.values, true
+	c.values, c.dirty = map[string][]byte{name: data}, true
 	c.mu.Unlock()
 	return c.Flush()
 }

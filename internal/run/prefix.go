@@ -116,7 +116,8 @@ func (r Request) open(w *Workspace, hashed bool) error {
 	}
 	switch {
 	case r.Redo:
-		w.Remove(LogSuffix)
+		// The log is emptied, not removed: the shell may be writing to it.
+		_ = os.Truncate(w.Prefix+LogSuffix, 0)
 		w.Remove(r.Outputs...)
 		if h != nil {
 			w.Remove(h.Outputs...)

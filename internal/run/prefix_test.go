@@ -231,3 +231,17 @@ func TestFilesAppearWholeOrNotAtAll(t *testing.T) {
 	assert.Equal(t, os.FileMode(0o600), info.Mode().Perm())
 	assert.True(t, fault.IsInput(WriteOutput(link, []string{path}, nil)))
 }
+
+func TestDescriptorsAreWrittenNotReplaced(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "all")
+	put(t, path, "old ")
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0) // as a shell's >> does
+	require.NoError(t, err)
+	defer func() { require.NoError(t, file.Close()) }()
+	descriptor := fmt.Sprint("/dev/fd/", file.Fd())
+	if _, err := os.Stat(descriptor); err != nil {
+		t.Skip("this system has no /dev/fd")
+	}
+	require.NoError(t, WriteFile(descriptor, []byte("new")))
+	assert.Equal(t, "old new", get(t, path))
+}

@@ -8,10 +8,12 @@ import (
 	"strings"
 )
 
-// The files that every prefix has, besides the result's.
+// LogSuffix is the suffix of the log.
+const LogSuffix = ".log"
+
+// The other files that a prefix has, besides the result's.
 const (
 	checkpointSuffix = ".ckp"
-	LogSuffix        = ".log"
 	lockSuffix       = ".lock"
 	damagedSuffix    = ".damaged" // follows checkpointSuffix
 )
