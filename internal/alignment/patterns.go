@@ -207,25 +207,38 @@ func (p *Patterns) InformativeSites() int {
 // states from the rows at hand, so call it before taking a subset of the taxa.
 func (p *Patterns) WithoutConstant() (*Patterns, []int) {
 	common := p.commonStates()
-	q := &Patterns{Name: p.Name, Model: p.Model, Alphabet: p.Alphabet}
-	var kept []int
-	renumbered := make([]int32, len(common))
-	for j, states := range common {
-		if states == 0 {
-			renumbered[j] = int32(len(kept))
-			kept, q.Weights = append(kept, j), append(q.Weights, p.Weights[j])
+	var kept, dropped []int
+	for i, j := range p.PatternOf {
+		if common[j] == 0 {
+			kept = append(kept, i)
+		} else {
+			dropped = append(dropped, int(p.Columns[i])+1)
 		}
 	}
-	if len(kept) == len(common) {
+	if len(dropped) == 0 {
 		return p, nil
 	}
-	var dropped []int
-	for i, j := range p.PatternOf {
-		if common[j] != 0 {
-			dropped = append(dropped, int(p.Columns[i])+1)
-		} else {
-			q.Columns, q.PatternOf = append(q.Columns, p.Columns[i]), append(q.PatternOf, renumbered[j])
+	return p.Select(kept), dropped
+}
+
+// Select returns some of the sites, given as ascending positions in Columns, which
+// may repeat. It recounts the states from the rows at hand.
+func (p *Patterns) Select(sites []int) *Patterns {
+	q := &Patterns{Name: p.Name, Model: p.Model, Alphabet: p.Alphabet}
+	weights := make([]int, len(p.Weights))
+	for _, i := range sites {
+		weights[p.PatternOf[i]]++
+	}
+	var kept []int
+	renumbered := make([]int32, len(weights))
+	for j, weight := range weights {
+		if weight > 0 {
+			renumbered[j] = int32(len(kept))
+			kept, q.Weights = append(kept, j), append(q.Weights, weight)
 		}
+	}
+	for _, i := range sites {
+		q.Columns, q.PatternOf = append(q.Columns, p.Columns[i]), append(q.PatternOf, renumbered[p.PatternOf[i]])
 	}
 	q.Rows = matrix(len(p.Rows), len(kept))
 	for taxon, codes := range p.Rows {
@@ -234,5 +247,22 @@ func (p *Patterns) WithoutConstant() (*Patterns, []int) {
 		}
 	}
 	q.countStates()
-	return q, dropped
+	return q
+}
+
+// Varies reports whether every site that has data has two different codes.
+func (p *Patterns) Varies() bool {
+	missing := p.Alphabet.Missing()
+	for j := range p.Weights {
+		first := missing
+		if !slices.ContainsFunc(p.Rows, func(codes []alphabet.Code) bool {
+			if first == missing {
+				first = codes[j]
+			}
+			return codes[j] != missing && codes[j] != first
+		}) && first != missing {
+			return false
+		}
+	}
+	return true
 }

@@ -37,6 +37,7 @@ standard error. A file named - is standard input.`,
 	a.addSharedFlags(root.PersistentFlags())
 	root.AddCommand(
 		newCheckCommand(a),
+		newInferCommand(a),
 		newCompareCommand(a),
 		newSimulateCommand(a),
 		newTreeCommand(a),

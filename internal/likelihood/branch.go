@@ -2,6 +2,7 @@ package likelihood
 
 import (
 	"math"
+	"slices"
 
 	"phylo/internal/kernel"
 	"phylo/internal/topology"
@@ -15,6 +16,7 @@ type solver struct {
 	length      float64 // to evaluate next, or the answer once done
 	low, high   float64 // the optimum lies between
 	best, value float64 // the best length seen, and its log-likelihood
+	curvature   float64 // by the square root of the length, made safely positive
 	steps       int
 	done        bool
 }
@@ -28,7 +30,7 @@ func (e *Engine) OptimiseEdge(edge topology.Edge, tolerance float64) float64 {
 	for set := range e.solvers {
 		s := &e.solvers[set]
 		length := min(max(e.tree.Length(edge, set), e.minLength), MaxLength)
-		*s = solver{sites: s.sites, length: length, high: math.Inf(1), best: length, value: math.Inf(-1)}
+		*s = solver{sites: s.sites, length: length, high: math.Inf(1), best: length, curvature: s.sites, value: math.Inf(-1)}
 	}
 	for open := true; open; {
 		e.differentiateEdge()
@@ -43,6 +45,7 @@ func (e *Engine) OptimiseEdge(edge topology.Edge, tolerance float64) float64 {
 	sum := 0.0
 	for set, s := range e.solvers {
 		e.tree.SetLength(edge, set, s.length)
+		e.curvatures[int(edge)*len(e.solvers)+set] = s.curvature
 		sum += s.value
 	}
 	return sum
@@ -74,7 +77,7 @@ func (s *solver) step(least, tolerance float64) {
 	s.at = kernel.Sums{}
 	improved := value >= s.value-tolerance
 	if value > s.value {
-		s.best, s.value = t, value
+		s.best, s.value, s.curvature = t, value, 50+1.5*(4*t*math.Abs(curve)+2*math.Abs(slope))
 	}
 	if slope > 0 && (improved || t < s.best) || !improved && t < s.best {
 		s.low = t
@@ -126,7 +129,12 @@ func (s *solver) propose(t, slope, curve float64) float64 {
 // Smooth fits every branch in turn, until a pass gains less than tolerance or the
 // passes are used up, and returns the log-likelihood.
 func (e *Engine) Smooth(tolerance float64, passes int) float64 {
-	arcs := e.tree.PreOrder(nil, e.tree.Top())
+	return e.SmoothExcept(nil, tolerance, passes)
+}
+
+// SmoothExcept is Smooth, leaving alone the edges that are held.
+func (e *Engine) SmoothExcept(held []bool, tolerance float64, passes int) float64 {
+	arcs := slices.DeleteFunc(e.tree.PreOrder(nil, e.tree.Top()), func(a topology.Arc) bool { return held != nil && held[a.Edge()] })
 	value, each := e.LogLikelihood(0), max(tolerance/float64(len(arcs)), 1e-6)
 	for before := math.Inf(-1); passes > 0 && value-before > tolerance; passes-- {
 		before = value

@@ -51,7 +51,13 @@ func (t *tile) shares(a, b, c kernel.Buffer, add func(pattern int32, category, s
 // current tree. With many taxa a site's rate is well known, and half the work goes.
 // Likelihoods from the stored messages are comparable only between calls of Narrow.
 func (e *Engine) Narrow(loss float64) {
-	e.working = nil // let the old messages go before the new are made
+	for _, t := range e.working.tiles {
+		clear(t.messages)
+		t.spare = nil
+	}
+	for _, w := range e.workers {
+		w.arena.reset()
+	}
 	var tiles []*tile
 	for i, posteriors := range e.Posteriors() {
 		p := e.parts[i]
@@ -70,7 +76,8 @@ func (e *Engine) Narrow(loss float64) {
 			}
 			spans[pattern] = s
 		}
-		tiles = append(tiles, p.cut(spans)...)
+		p.tiles = p.cut(spans)
+		tiles = append(tiles, p.tiles...)
 	}
 	e.working = newLayout(tiles, e.Threads)
 	e.fresh.DropAll()

@@ -28,6 +28,35 @@ type Partition struct {
 	RootFrequencies []float64
 }
 
+// Clone returns partitions whose models and rates change independently.
+func Clone(partitions []*Partition) []*Partition {
+	clones := make([]*Partition, len(partitions))
+	for i, p := range partitions {
+		clone := *p
+		clone.Model = p.Model.Clone()
+		clones[i] = &clone
+	}
+	return clones
+}
+
+// Sets returns how many sets of lengths the partitions use.
+func Sets(partitions []*Partition) (sets int) {
+	for _, p := range partitions {
+		sets = max(sets, p.LengthSet+1)
+	}
+	return sets
+}
+
+// Negligible returns the length below which a branch is as good as absent: it
+// would carry a twentieth of a change in the whole alignment.
+func Negligible(partitions []*Partition) float64 {
+	sites := 0
+	for _, p := range partitions {
+		sites += len(p.Patterns.Columns)
+	}
+	return 0.05 / float64(sites)
+}
+
 // Options configure an Engine.
 type Options struct {
 	ISA kernel.ISA
@@ -57,11 +86,14 @@ type Engine struct {
 	store   func(topology.Arc)
 	program []op
 	team    team
+	threads int // that may be used at present
 	workers []*worker
 
 	solvers []solver // one for each set of lengths
-	needed  []bool
-	gains   []float64
+	// curvatures holds each length's latest second derivative, by its square root.
+	curvatures []float64
+	needed     []bool
+	gains      []float64
 }
 
 // New returns an engine for the tree, whose taxa are the rows of each partition.
@@ -70,19 +102,21 @@ func New(t *topology.Tree, partitions []*Partition, o Options) *Engine {
 		o.Precision = precisionFor(partitions)
 	}
 	o.Threads = max(o.Threads, 1)
-	e := &Engine{Options: o, tree: t, fresh: t.Watch(true), solvers: make([]solver, t.Sets())}
-	e.store = e.planStore
+	e := &Engine{Options: o, threads: o.Threads, tree: t, fresh: t.Watch(true), solvers: make([]solver, t.Sets())}
+	e.store, e.curvatures = e.planStore, make([]float64, t.Edges()*t.Sets())
 	var tiles []*tile
-	sites := 0.0
+	sites, patterns := 0.0, 0
 	for _, partition := range partitions {
 		p := newPart(partition, t, o)
+		p.offset, patterns = patterns, patterns+len(p.Patterns.Weights)
 		e.parts = append(e.parts, p)
-		p.tiles = p.cut(nil)
-		tiles = append(tiles, p.tiles...)
+		p.all = p.cut(nil)
+		p.tiles = p.all
+		tiles = append(tiles, p.all...)
 		sites += p.sites
 		e.solvers[p.LengthSet].sites += p.sites
 	}
-	e.minLength = min(1e-6, 0.1/sites) // well under one change, however long the alignment
+	e.minLength = min(1e-6, 0.02/sites) // well under one change, however long the alignment
 	e.whole = newLayout(tiles, o.Threads)
 	e.working = e.whole
 	for range o.Threads {
@@ -114,12 +148,25 @@ func (e *Engine) Tree() *topology.Tree { return e.tree }
 // MinLength returns the least length that fitting gives a branch.
 func (e *Engine) MinLength() float64 { return e.minLength }
 
+// Cost is the work of one operation on the stored messages, in units of about a nanosecond.
+func (e *Engine) Cost() int { return e.working.rows }
+
+// LimitThreads keeps the engine to n of its threads, while the caller has other uses for the rest.
+func (e *Engine) LimitThreads(n int) { e.threads = min(max(n, 1), e.Threads) }
+
+// Reweight makes the stored messages count each pattern as often as weights says,
+// in the order of Weights, until the next call or Narrow. Nil restores the data's own.
+func (e *Engine) Reweight(weights []float64) {
+	for _, t := range e.working.tiles {
+		t.weigh(weights)
+	}
+}
+
 // Refresh must follow any change to a Partition made from outside.
 func (e *Engine) Refresh() {
 	for _, p := range e.parts {
 		p.refresh()
 	}
-	e.working.refreshInvariants()
 	e.fresh.DropAll()
 }
 

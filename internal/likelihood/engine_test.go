@@ -213,7 +213,7 @@ func TestRegraftScoresMatchTheMoves(t *testing.T) {
 				if rng.IntN(4) == 0 {
 					wanted = append(wanted, int32(len(walk)))
 				}
-				walk = append(walk, topology.Regraft{Target: target, Sibling: sibling, Parent: parent, Depth: depth})
+				walk = append(walk, topology.Regraft{Target: target, Sibling: sibling, Through: a, Parent: parent, Depth: depth})
 				descend(target, int32(len(walk)-1), depth+1)
 			}
 		}
@@ -273,20 +273,24 @@ func TestModelGradientMatchesFiniteDifferences(t *testing.T) {
 	} {
 		d := fixture.Simulate(t, fixture.Recipe{Model: truth, Taxa: 12, Sites: 450, MeanLength: 0.1, Edit: fixture.Untidy})
 		e := New(d.Topology(t), []*Partition{partitionOf(t, d, fitted)}, exact())
+		e.Narrow(0.4)
 		p := e.parts[0]
 		x, _, _ := p.Model.Parameters()
-		_, g := e.differentiate(p, e.planGradient(), e.workers)
+		x = append(x, 0.2)
+		f := jointFit{Engine: e, program: e.planGradient(), blocks: []*block{{part: p, end: len(x), scale: true}}, lengths: len(x)}
+		for edge := range topology.Edge(e.tree.Edges()) {
+			x = append(x, math.Sqrt(e.tree.Length(edge, 0)+0.01))
+		}
 		slopes := make([]float64, len(x))
-		g.byParameters(p.Model, x, slopes)
-		const h = 1e-5
-		for i, slope := range append(slopes, g.logRate) {
+		f.evaluate(x, slopes)
+		const h = 1e-6
+		for i, slope := range slopes {
 			at := func(step float64) float64 {
-				y := append(slices.Clone(x), 0)
+				y := slices.Clone(x)
 				y[i] += step
-				p.Model.SetParameters(y[:len(x)])
-				p.Rate = math.Exp(y[len(x)])
+				f.set(y)
 				e.Refresh()
-				return e.Evaluate()
+				return -e.LogLikelihood(0)
 			}
 			assert.InDelta(t, (at(h)-at(-h))/(2*h), slope, 1e-4, "%s, parameter %d", fitted, i)
 		}
@@ -299,7 +303,7 @@ func TestFitRecoversSimulatedParameters(t *testing.T) {
 	for edge := range topology.Edge(tree.Edges()) {
 		tree.SetLength(edge, 0, 0.02)
 	}
-	New(tree, []*Partition{p}, Options{ISA: kernel.Supported()[0]}).Fit(context.Background(), 0.01)
+	New(tree, []*Partition{p}, Options{ISA: kernel.Supported()[0]}).Fit(context.Background(), 0.01, 1e-5)
 	got, want := p.Model.Summary(), d.Model(t, gtr).Summary()
 	for i := range want.Rates {
 		assert.InEpsilon(t, want.Rates[i].Value, got.Rates[i].Value, 0.06)
@@ -320,7 +324,7 @@ func TestThreadsChangeNoBit(t *testing.T) {
 		tree, parts := twoGenes(t, 20)
 		e := New(tree, parts, Options{ISA: kernel.Supported()[0], Threads: threads})
 		require.Equal(t, threads > 1, len(e.whole.shares) > 1)
-		results[fmt.Sprint(e.Fit(context.Background(), 1), tree.State(), parts[0].Model, parts[1].Model)] = true
+		results[fmt.Sprint(e.Fit(context.Background(), 1, 1e-3), tree.State(), parts[0].Model, parts[1].Model)] = true
 	}
 	assert.Len(t, results, 1)
 }

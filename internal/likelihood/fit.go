@@ -3,115 +3,139 @@ package likelihood
 import (
 	"context"
 	"math"
-	"slices"
 	"sync/atomic"
 
-	"phylo/internal/models"
+	"phylo/internal/optimise"
 	"phylo/internal/topology"
 )
 
-// FitModels fits each partition's model to within tolerance, on the tree as it is.
-// With scale it also fits the size of the tree, and the partitions' rates.
-func (e *Engine) FitModels(ctx context.Context, tolerance float64, scale bool) {
-	program := e.planGradient()
-	scale = scale && (!e.SharedRate || len(e.parts) == len(e.solvers))
-	tolerance /= float64(len(e.parts))
-	if len(e.parts) < 2*e.Threads {
-		for _, p := range e.parts {
-			e.fitModel(ctx, p, program, e.workers, tolerance, scale)
+// Fit fits the models, the partitions' rates and the branch lengths to within
+// tolerance, and returns the log-likelihood from the stored messages. It calls
+// Narrow with the given loss.
+func (e *Engine) Fit(ctx context.Context, tolerance, loss float64) float64 {
+	const maxRounds = 20
+	fitted, within := math.Inf(-1), math.Inf(1)
+	for round := 0; ; round++ {
+		// Newton's method takes a branch from any length to its best in one go. The joint
+		// fit follows the ridges that join lengths to each other and to the models.
+		e.Narrow(loss)
+		if round == 0 {
+			fitted = e.LogLikelihood(0)
 		}
-	} else {
-		var next atomic.Int64
-		e.team.do(e.Threads, func(i int) {
-			for p := next.Add(1); p <= int64(len(e.parts)); p = next.Add(1) {
-				e.fitModel(ctx, e.parts[p-1], program, e.workers[i:i+1], tolerance, scale)
-			}
-		})
+		value := e.Smooth(tolerance, 1)
+		if within == tolerance && value-fitted < tolerance || round == maxRounds || ctx.Err() != nil {
+			return value
+		}
+		// While the steps between joint fits gain much, there is no point in making those exact.
+		within = max(tolerance, (value-fitted)/10)
+		fitted = e.fitJointly(ctx, within, true)
 	}
+}
+
+// FitModels fits the models to within tolerance, leaving the lengths as they are.
+func (e *Engine) FitModels(ctx context.Context, tolerance float64) {
+	e.fitJointly(ctx, tolerance, false)
+}
+
+// jointFit lays everything to be fitted out in one vector: each partition's block,
+// and then the square roots of the lengths, in which the likelihood is nearly quadratic.
+type jointFit struct {
+	*Engine
+	program []op
+	blocks  []*block
+	lengths int // where they start
+}
+
+func (e *Engine) fitJointly(ctx context.Context, tolerance float64, lengths bool) float64 {
+	f := jointFit{Engine: e, program: e.planGradient()}
+	scale := lengths && (!e.SharedRate || len(e.parts) == len(e.solvers))
+	var x []float64
+	var problem optimise.Problem
+	for _, p := range e.parts {
+		own, lower, upper := p.Model.Parameters()
+		if scale {
+			own, lower, upper = append(own, math.Log(p.Rate)), append(lower, math.Log(1e-4)), append(upper, math.Log(1e3))
+		}
+		f.blocks = append(f.blocks, &block{part: p, start: len(x), end: len(x) + len(own), scale: scale})
+		x, problem.Lower, problem.Upper = append(x, own...), append(problem.Lower, lower...), append(problem.Upper, upper...)
+	}
+	f.lengths = len(x)
+	for i := 0; lengths && i < len(e.curvatures); i++ {
+		x = append(x, math.Sqrt(e.tree.Length(topology.Edge(i/e.tree.Sets()), i%e.tree.Sets())))
+		problem.Lower, problem.Upper = append(problem.Lower, math.Sqrt(e.minLength)), append(problem.Upper, math.Sqrt(MaxLength))
+	}
+	for _, b := range f.blocks {
+		b.estimateInformation(x)
+	}
+	problem.Precondition = f.precondition
+	problem.Evaluate = func(x, slopes []float64) float64 {
+		if ctx.Err() != nil {
+			return math.NaN()
+		}
+		return f.evaluate(x, slopes)
+	}
+	value := -problem.Minimise(x, tolerance)
+	f.set(x)
 	if scale {
 		e.normaliseRates()
 	}
 	e.Refresh()
+	return value
 }
 
-func (e *Engine) fitModel(ctx context.Context, p *part, program []op, workers []*worker, tolerance float64, scale bool) {
-	x, lower, upper := p.Model.Parameters()
-	own := len(x)
-	if scale {
-		x, lower, upper = append(x, math.Log(p.Rate)), append(lower, math.Log(1e-4)), append(upper, math.Log(1e3))
+func (f *jointFit) set(x []float64) {
+	for _, b := range f.blocks {
+		b.set(x)
 	}
-	if len(x) == 0 {
-		return
+	for i, root := range x[f.lengths:] {
+		length := root * root
+		if root <= math.Sqrt(f.minLength) {
+			length = f.minLength
+		}
+		f.tree.SetLength(topology.Edge(i/f.tree.Sets()), i%f.tree.Sets(), length)
 	}
-	set := func(x []float64) {
-		if p.Model.SetParameters(x[:own]); scale {
-			p.Rate = math.Exp(x[own])
-		}
-	}
-	p.optimiser.Curvature = p.curvature(x[:own], scale)
-	p.optimiser.Minimise(func(x, slopes []float64) float64 {
-		if ctx.Err() != nil {
-			return math.NaN()
-		}
-		set(x)
-		p.refresh()
-		value, g := e.differentiate(p, program, workers)
-		g.byParameters(p.Model, x[:own], slopes)
-		if scale {
-			slopes[own] = g.logRate
-		}
-		for i := range slopes {
-			slopes[i] = -slopes[i]
-		}
-		return -value
-	}, x, lower, upper, tolerance)
-	set(x)
 }
 
-// byParameters completes the chain rule. The map from a model's parameters to its
-// matrix and rates is cheap and smooth, so central differences serve for it.
-func (g *gradient) byParameters(m *models.Model, x, slopes []float64) {
-	const h = 1e-5
-	at := func(y []float64) float64 {
-		m.SetParameters(y)
-		q, frequencies := m.RateMatrix()
-		rates, weights := m.Categories()
-		return dot(g.q, q) + dot(g.frequencies, frequencies) + dot(g.rates, rates) + dot(g.weights, weights) + g.invariant*m.Invariant()
+// evaluate returns minus the log-likelihood and its gradient.
+func (f *jointFit) evaluate(x, slopes []float64) (value float64) {
+	f.set(x)
+	one := func(b *block, workers []*worker) {
+		b.refresh()
+		b.value, b.gradient = f.differentiate(b.part, f.program, workers)
+		b.slopes(x, slopes)
 	}
-	y := slices.Clone(x)
-	for i := range x {
-		y[i] = x[i] + h
-		above := at(y)
-		y[i] = x[i] - h
-		slopes[i] = (above - at(y)) / (2 * h)
-		y[i] = x[i]
+	if len(f.blocks) < 2*f.threads {
+		for _, b := range f.blocks {
+			one(b, f.workers[:f.threads])
+		}
+	} else {
+		var next atomic.Int64
+		f.team.do(f.threads, func(i int) {
+			for b := next.Add(1); b <= int64(len(f.blocks)); b = next.Add(1) {
+				one(f.blocks[b-1], f.workers[i:i+1])
+			}
+		})
 	}
-	m.SetParameters(x)
-}
-
-// curvature guesses how sharply the data fix each parameter: those of Q by the
-// number of changes, and those of the rates among sites by the number of sites.
-func (p *part) curvature(x []float64, scale bool) (guess []float64) {
-	changes := 1.0
-	for edge := range topology.Edge(p.tree.Edges()) {
-		changes += min(p.length(edge)*p.Rate, 0.3) * p.sites
-	}
-	probe := p.Model.Clone()
-	q, _ := p.Model.RateMatrix()
-	for i := range x {
-		y := slices.Clone(x)
-		y[i] += 0.1
-		probe.SetParameters(y)
-		if moved, _ := probe.RateMatrix(); slices.Equal(q, moved) {
-			guess = append(guess, min(changes, p.sites)/4)
-		} else {
-			guess = append(guess, changes/2/float64(len(p.frequencies)))
+	roots, byRoots := x[f.lengths:], slopes[f.lengths:]
+	for _, b := range f.blocks {
+		value -= b.value
+		for i := b.LengthSet; i < len(roots); i += f.tree.Sets() {
+			byRoots[i] += 2 * roots[i] * b.gradient.lengths[i/f.tree.Sets()]
 		}
 	}
-	if scale {
-		guess = append(guess, min(changes/2, 4*p.sites))
+	for i := range slopes {
+		slopes[i] = -slopes[i]
 	}
-	return guess
+	return value
+}
+
+func (f *jointFit) precondition(v []float64, held []bool) {
+	for _, b := range f.blocks {
+		b.solve(v[b.start:b.end], held[b.start:b.end])
+	}
+	for i := range v[f.lengths:] {
+		v[f.lengths+i] /= f.curvatures[i]
+	}
 }
 
 // normaliseRates moves the mean rate of each set's partitions into its lengths,
@@ -131,20 +155,4 @@ func (e *Engine) normaliseRates() {
 			}
 		}
 	}
-}
-
-// Fit fits the models and the branch lengths in turn, until a round gains less
-// than tolerance, and returns the log-likelihood from the stored messages.
-func (e *Engine) Fit(ctx context.Context, tolerance float64) float64 {
-	const maxRounds = 100
-	value := math.Inf(-1)
-	for round := 0; round < maxRounds && ctx.Err() == nil; round++ {
-		before := value
-		e.FitModels(ctx, tolerance/4, true)
-		e.Narrow(tolerance / 1000)
-		if value = e.Smooth(tolerance/2, 4); value-before < tolerance {
-			break
-		}
-	}
-	return value
 }

@@ -11,9 +11,9 @@ import (
 // gradient is the derivative of a partition's log-likelihood by everything that
 // its model supplies.
 type gradient struct {
-	q, frequencies, rates, weights []float64
-	invariant                      float64
-	logRate                        float64 // by the logarithm of Partition.Rate
+	q, frequencies, rates, weights, lengths []float64
+	invariant                               float64
+	logRate                                 float64 // by the logarithm of Partition.Rate
 }
 
 // planGradient returns a program that passes towards the root and back, and
@@ -110,6 +110,7 @@ func (p *part) rootGradient(outer []float64) *gradient {
 	g := &gradient{
 		q: make([]float64, n*n), frequencies: make([]float64, n),
 		rates: make([]float64, p.categories), weights: make([]float64, p.categories),
+		lengths: make([]float64, p.tree.Edges()),
 	}
 	_, weights := p.Model.Categories()
 	for c, weight := range weights {
@@ -164,6 +165,7 @@ func (p *part) addBranchGradients(g *gradient, outer []float64, w *worker) {
 				byTime += floats.Dot(byP, p.shared.basis[k*size:][:size]) * process.Values[k] * (grown[k] + 1)
 			}
 			g.rates[c] += byTime * perRate
+			g.lengths[edge] += byTime * p.Rate * rates[c]
 			g.logRate += byTime * perRate * rates[c]
 			if !freeProcess {
 				continue

@@ -7,6 +7,15 @@ import (
 	"phylo/internal/alphabet"
 )
 
+// Bytes estimates the memory that e holds, once it has stored its messages.
+func (e *Engine) Bytes() int64 {
+	total := int64(1 << 20)
+	for _, t := range e.working.tiles {
+		total += int64(t.cost) * int64(t.RowBytes())
+	}
+	return total
+}
+
 // SearchBytes estimates the most memory that a search of d needs with four rate
 // categories: a message for each inner edge, wherever there are data behind it.
 func SearchBytes(d *alignment.Dataset) int64 {

@@ -2,12 +2,12 @@ package likelihood
 
 import (
 	"math"
+	"slices"
 	"sync"
 	"sync/atomic"
 
 	"phylo/internal/kernel"
 	"phylo/internal/models"
-	"phylo/internal/optimise"
 	"phylo/internal/topology"
 )
 
@@ -17,9 +17,11 @@ type part struct {
 	*kernel.Set
 	tree       *topology.Tree
 	sites      float64
+	offset     int // of its first pattern among those of all the partitions
 	categories int
 	groups     [][]int32 // patterns that lack much the same taxa
-	tiles      []*tile   // of the whole layout
+	all, tiles []*tile   // of the whole layout, and of the working one
+	filled     float64   // the share of cells that hold data
 
 	shared      *spectral
 	perEdge     []*spectral
@@ -31,8 +33,6 @@ type part struct {
 
 	mutex    sync.Mutex
 	carriers []carrier // for each edge, over its whole length and over half of it
-
-	optimiser optimise.BFGS
 }
 
 // spectral is a process prepared for Grow and Transition.
@@ -58,6 +58,7 @@ func newPart(partition *Partition, t *topology.Tree, o Options) *part {
 	for _, weight := range partition.Patterns.Weights {
 		p.sites += float64(weight)
 	}
+	p.filled = 1 - float64(partition.Patterns.MissingCells())/p.sites/float64(t.Taxa())
 	p.basis = kernel.Allocate(p.States * p.States * int(p.Precision))
 	p.weights = kernel.Allocate(p.categories * int(p.Precision))
 
@@ -117,7 +118,7 @@ func (p *part) refresh() {
 	for i := range p.carriers {
 		p.carriers[i].length.Store(0)
 	}
-	for _, t := range p.tiles {
+	for _, t := range slices.Concat(p.all, p.tiles) {
 		t.refreshInvariant()
 	}
 }
@@ -171,7 +172,7 @@ func (w *worker) carrier(p *part, e topology.Edge, half bool) *carrier {
 }
 
 func (w *worker) prepare(p *part, c *carrier, e topology.Edge, length float64) {
-	if len(w.engine.workers) > 1 {
+	if w.engine.threads > 1 {
 		for !p.mutex.TryLock() { // held for too short a time to be worth sleeping
 		}
 		defer p.mutex.Unlock()

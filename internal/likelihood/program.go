@@ -110,11 +110,16 @@ func (e *Engine) run(l *layout, inspect inspector) {
 }
 
 func (e *Engine) execute(l *layout, program []op, inspect inspector) {
-	if len(l.shares) == 1 {
+	threads := min(e.threads, len(l.shares))
+	if threads == 1 {
 		e.workers[0].run(l.tiles, program, inspect)
 		return
 	}
-	e.team.do(len(l.shares), func(share int) { e.workers[share].run(l.shares[share], program, inspect) })
+	e.team.do(threads, func(thread int) {
+		for _, share := range l.shares[thread*len(l.shares)/threads : (thread+1)*len(l.shares)/threads] {
+			e.workers[thread].run(share, program, inspect)
+		}
+	})
 }
 
 // total adds up the log-likelihoods of the program's i'th sum.

@@ -31,15 +31,12 @@ func (e *Engine) ScoreRegrafts(subtree topology.Arc, walk []topology.Regraft, wa
 			if !isWanted && !e.needed[i] {
 				continue
 			}
-			if r.Depth == 1 {
-				own, other := p, fromQ
-				if e.tree.IsTip(p) || !e.isChild(r.Target, p) {
-					own, other = q, fromP
+			if r.Depth == 1 && r.Through != side {
+				other := fromP
+				if side = r.Through; side == p {
+					other = fromQ
 				}
-				if own != side {
-					side = own
-					e.planJoin(temporary(levels), other, operand{}, own.Edge(), false)
-				}
+				e.planJoin(temporary(levels), other, operand{}, side.Edge(), false)
 			}
 			rest, sibling, edge := temporary(levels+int(r.Depth)-1), e.storedMessage(r.Sibling), r.Target.Edge()
 			if isWanted {
@@ -64,9 +61,4 @@ func (e *Engine) ScoreRegrafts(subtree topology.Arc, walk []topology.Regraft, wa
 		e.gains[i] = total(e.working.tiles, i+1) - staying
 	}
 	return e.gains
-}
-
-func (e *Engine) isChild(child, parent topology.Arc) bool {
-	left, right := e.tree.Children(parent)
-	return child == left || child == right
 }

@@ -79,9 +79,7 @@ func (p *part) cut(spans []span) (tiles []*tile) {
 				}
 			})
 			t.patterns = patterns
-			for i, pattern := range patterns {
-				p.Precision.Put(t.siteWeights, i, float64(p.Patterns.Weights[pattern]))
-			}
+			t.weigh(nil)
 			tiles = append(tiles, t)
 		}
 	}
@@ -157,6 +155,17 @@ func (p *part) newTile(sites int, s span, fill func(taxon int, codes []alphabet.
 	return t
 }
 
+// weigh gives the sites the weights of their patterns; nil means the data's own.
+func (t *tile) weigh(weights []float64) {
+	for i, pattern := range t.patterns {
+		weight := float64(t.Patterns.Weights[pattern])
+		if weights != nil {
+			weight = weights[t.offset+int(pattern)]
+		}
+		t.Precision.Put(t.siteWeights, i, weight)
+	}
+}
+
 func (t *tile) refreshInvariant() {
 	for site, states := range t.common {
 		if states == 0 {
@@ -173,18 +182,14 @@ func (t *tile) refreshInvariant() {
 
 // claim returns the buffer for an inner edge's message. Buffers come and go with
 // the data behind each edge, so gaps take no memory.
-func (t *tile) claim(slot int) kernel.Buffer {
-	if t.messages[slot].IsNil() {
-		if len(t.spare) == 0 {
-			size := t.VectorBytes(t.shape)
-			count := min((len(t.messages)+15)/16, max(1, 256<<10/size))
-			slab := kernel.Allocate(count * size)
-			for i := range count {
-				t.spare = append(t.spare, slab.Offset((count-1-i)*size))
-			}
-		}
-		last := len(t.spare) - 1
+func (t *tile) claim(slot int, from *arena) kernel.Buffer {
+	if !t.messages[slot].IsNil() {
+		return t.messages[slot]
+	}
+	if last := len(t.spare) - 1; last >= 0 {
 		t.messages[slot], t.spare = t.spare[last], t.spare[:last]
+	} else {
+		t.messages[slot] = from.take(t.VectorBytes(t.shape))
 	}
 	return t.messages[slot]
 }
@@ -221,9 +226,3 @@ func newLayout(tiles []*tile, threads int) *layout {
 
 // minShareRows is the least work per operation that repays handing it to a thread.
 const minShareRows = 200
-
-func (l *layout) refreshInvariants() {
-	for _, t := range l.tiles {
-		t.refreshInvariant()
-	}
-}

@@ -20,6 +20,7 @@ type worker struct {
 	grown   *part
 
 	outer []float64 // where opOuter adds
+	arena arena
 }
 
 func newWorker(e *Engine) *worker {
@@ -31,6 +32,7 @@ func newWorker(e *Engine) *worker {
 	for i := range w.tips {
 		w.tips[i] = kernel.Allocate(w.vectorBytes)
 	}
+	w.arena.chunkBytes = min(max(1<<20, w.vectorBytes), w.vectorBytes*e.tree.Taxa())
 	w.pairs = kernel.Allocate(2 * w.vectorBytes)
 	w.exact, w.rounded = make([]float64, growth), kernel.Allocate(3*growth*int(e.Precision))
 	return w
@@ -58,7 +60,7 @@ func (w *worker) run(tiles []*tile, program []op, inspect inspector) {
 				w.sum(t)
 			case opOuter:
 				size := t.States * t.States
-				t.Outer(&w.outer[int(o.edge)*t.categories*size], w.ends(t, o), t.terms, t.siteWeights, w.pairs, t.shape)
+				t.Outer(&w.outer[(int(o.edge)*t.categories+t.first)*size], w.ends(t, o), t.terms, t.siteWeights, w.pairs, t.shape)
 			case opSkip:
 				if !w.hasData(t, o.in[0]) {
 					i += int(o.count)
@@ -119,7 +121,7 @@ func (w *worker) join(t *tile, o *op) {
 	a, b := w.vector(t, o, 0), w.vector(t, o, 1)
 	var dst kernel.Buffer
 	if o.dst.source == stored {
-		dst = t.claim(int(o.dst.index) - len(t.codes))
+		dst = t.claim(int(o.dst.index)-len(t.codes), &w.arena)
 	} else {
 		if w.reserve(o.dst); w.scratch[o.dst.index].IsNil() {
 			w.scratch[o.dst.index] = kernel.Allocate(w.vectorBytes)

@@ -28,8 +28,9 @@ type walk struct {
 type Reach struct {
 	// Radius is the greatest depth.
 	Radius int
-	// Slack is how many changes worse than staying an edge may be, and still be walked past.
-	Slack int
+	// The walk ends at edges that cost more than staying by over Slack changes,
+	// plus Share of the changes that the subtree adds where it is.
+	Slack, Share float64
 }
 
 // NewScorer follows t. Only moves that the guard allows are offered; nil allows all.
@@ -80,12 +81,15 @@ func (s *Scorer) Regrafts(subtree topology.Arc, reach Reach) []topology.Regraft 
 	s.walk = walk{Reach: reach, subtree: subtree, sets: s.updated(subtree), found: s.walk.found[:0]}
 	one, other := s.updated(p), s.updated(q)
 	s.walk.base = s.step(s.level(0), one, one, other, s.walk.sets)
-	s.walk.top = s.walk.base + reach.Slack
+	s.walk.top = s.walk.base + int(reach.Slack+reach.Share*float64(s.walk.base))
 	s.guard.Prune(subtree)
 	s.descend(p, other, -1, 1)
 	s.descend(q, one, -1, 1)
 	return s.walk.found
 }
+
+// Slack returns how many more changes than staying the latest walk went past.
+func (s *Scorer) Slack() int { return s.walk.top - s.walk.base }
 
 // descend scores the edges behind a, at which the rest of the tree has the sets in rest.
 func (s *Scorer) descend(a topology.Arc, rest []uint64, parent, depth int) {
@@ -97,7 +101,7 @@ func (s *Scorer) descend(a topology.Arc, rest []uint64, parent, depth int) {
 	for range 2 {
 		cost := s.step(next, rest, s.sets(sibling), s.sets(target), w.sets)
 		w.found = append(w.found, topology.Regraft{
-			Target: target, Sibling: sibling, Parent: int32(parent), Depth: int32(depth), Changes: int32(cost - w.base),
+			Target: target, Sibling: sibling, Through: a, Parent: int32(parent), Depth: int32(depth), Changes: int32(cost - w.base),
 		})
 		if depth < w.Radius && cost <= w.top {
 			s.descend(target, next, len(w.found)-1, depth+1)

@@ -3,12 +3,24 @@
 // branches at a root are one split, counted once.
 package split
 
-import "cmp"
+import (
+	"cmp"
+	"fmt"
+)
 
 // Key is a 128-bit fingerprint of a set of taxa: the exclusive or of their
 // [TaxonKey]s. The zero Key is the empty set. Among a thousand million distinct
 // sets, the chance that any two share a Key is below 1e-20.
 type Key struct{ hi, lo uint64 }
+
+// MarshalText lets checkpoints hold Keys.
+func (k Key) MarshalText() ([]byte, error) { return fmt.Appendf(nil, "%x %x", k.hi, k.lo), nil }
+
+// UnmarshalText reads what MarshalText wrote.
+func (k *Key) UnmarshalText(text []byte) error {
+	_, err := fmt.Sscanf(string(text), "%x %x", &k.hi, &k.lo)
+	return err
+}
 
 // TaxonKey returns the fingerprint of the set that holds only taxon i. It is
 // the same in every run.

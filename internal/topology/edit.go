@@ -1,5 +1,7 @@
 package topology
 
+import "slices"
+
 // change is what one write replaced: an arc's successor, or else a length.
 type change struct {
 	arc, next Arc
@@ -20,14 +22,37 @@ func (t *Tree) Keep() {
 // Undo closes the latest trial and takes its edits back.
 func (t *Tree) Undo() {
 	start := t.trials[len(t.trials)-1]
-	changes := t.journal[start:]
-	for i := len(changes) - 1; i >= 0; i-- {
-		if c := changes[i]; c.set < 0 {
-			t.state.Next[c.arc] = c.next
-		} else {
-			t.state.Lengths[int(c.arc.Edge())*t.sets+int(c.set)] = c.length
-		}
+	t.revert(start)
+	t.announce(t.journal[start:])
+	t.journal, t.trials = t.journal[:start], t.trials[:len(t.trials)-1]
+}
+
+// revert takes back the journal's changes from start on, without telling the watchers.
+func (t *Tree) revert(start int) {
+	for _, c := range slices.Backward(t.journal[start:]) {
+		t.write(c)
 	}
+}
+
+// read returns what now stands where c was made.
+func (t *Tree) read(c change) change {
+	if c.set < 0 {
+		c.next = t.state.Next[c.arc]
+	} else {
+		c.length = t.Length(c.arc.Edge(), int(c.set))
+	}
+	return c
+}
+
+func (t *Tree) write(c change) {
+	if c.set < 0 {
+		t.state.Next[c.arc] = c.next
+	} else {
+		t.state.Lengths[int(c.arc.Edge())*t.sets+int(c.set)] = c.length
+	}
+}
+
+func (t *Tree) announce(changes []change) {
 	for _, c := range changes {
 		if c.set < 0 {
 			t.rewired(c.arc)
@@ -35,7 +60,6 @@ func (t *Tree) Undo() {
 			t.resized(c.arc.Edge())
 		}
 	}
-	t.journal, t.trials = t.journal[:start], t.trials[:len(t.trials)-1]
 }
 
 // SetLength sets the length of e in a set.
@@ -95,6 +119,21 @@ func (t *Tree) attach(subtree Arc, target, free Edge) {
 func (t *Tree) Insert(taxon int, target Edge) {
 	t.inner++
 	t.attach(Edge(taxon).Arc(), target, Edge(t.taxa+t.inner-1))
+}
+
+// Interchange swaps two subtrees across an inner edge. Ways 0 and 1 give the two
+// other arrangements, and each branch keeps its length.
+func (t *Tree) Interchange(e Edge, way int) {
+	here, there := e.Arc(), e.Arc().Reverse()
+	a, b := t.Children(here)
+	c, d := t.Children(there)
+	if way == 1 {
+		c, d = d, c
+	}
+	t.link(here, a.Reverse(), c.Reverse())
+	t.link(there, b.Reverse(), d.Reverse())
+	t.nodeChanged(here)
+	t.nodeChanged(there)
 }
 
 // Move prunes the subtree behind an arc and regrafts it halfway along target,

@@ -104,6 +104,16 @@ func (t *Tree) PreOrder(arcs []Arc, a Arc) []Arc {
 	return append(arcs, a)
 }
 
+// InnerEdges lists the edges that end in no tip, in an order in which most are next to the one before.
+func (t *Tree) InnerEdges() (edges []Edge) {
+	for _, a := range t.PreOrder(nil, t.Top()) {
+		if !t.IsPendant(a.Edge()) {
+			edges = append(edges, a.Edge())
+		}
+	}
+	return edges
+}
+
 // Within appends the arcs behind a that are at most radius nodes away from it,
 // each before its children.
 func (t *Tree) Within(arcs []Arc, a Arc, radius int) []Arc {

@@ -120,6 +120,9 @@ func (t *Tree) Find(names []string) (found []Node, missing []string) {
 	return found, missing
 }
 
+// Suggest ends a message about an unknown name with the closest taxon, if one is close.
+func (x *Taxa) Suggest(name string) string { return suggest(name, x.Names()) }
+
 // suggest ends a message with the candidate closest to name, if one is close.
 func suggest(name string, candidates []string) string {
 	if closest, ok := textio.Closest(name, candidates); ok {

@@ -8,6 +8,9 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
+// rowsOf yields a new register that holds one state's row of a block.
+type rowsOf func(state int) vector
+
 // shelf keeps intermediate rows: in registers for 4 states, else on the stack.
 type shelf struct {
 	g    *generator
@@ -198,26 +201,38 @@ func (g *generator) logarithm(x, exponents vector) {
 // as four float64 in a 256-bit register.
 func (g *generator) totals(r [4]vector) reg.Register {
 	spare := g.take()
-	t := spare.AsY()
-	var y [4]reg.Register
-	for i := range r {
-		if y[i] = r[i].AsY(); g.wide() {
-			g.emit("VEXTRACTF64X4", operand.U8(1), r[i], t)
-			g.emit("VADD~", t, y[i], y[i])
+	// interleave leaves the sums of neighbouring lanes of a and b side by side in a.
+	interleave := func(suffix string, a, b vector) {
+		g.emit("VUNPCKH"+suffix, b, a, spare)
+		g.apply("VUNPCKL"+suffix, b, a)
+		g.apply("VADD~", spare, a)
+	}
+	halve := func(a vector) {
+		if g.wide() {
+			g.emit("VEXTRACTF64X4", operand.U8(1), a, spare.AsY())
+			g.emit("VADD~", spare.AsY(), a.AsY(), a.AsY())
 		}
 	}
-	g.emit("VHADD~", y[1], y[0], y[0])
-	g.emit("VHADD~", y[3], y[2], y[2])
+	interleave(g.float, r[0], r[1])
+	interleave(g.float, r[2], r[3])
+	t, y := spare.AsY(), r[0].AsY()
 	if g.size == 4 {
-		g.emit("VHADDPS", y[2], y[0], y[0])
-		g.emit("VEXTRACTF128", operand.U8(1), y[0], spare.AsX())
+		interleave("PD", r[0], r[2])
+		halve(r[0])
+		g.emit(map[bool]string{true: "VEXTRACTF32X4", false: "VEXTRACTF128"}[g.wide()], operand.U8(1), y, spare.AsX())
 		g.emit("VCVTPS2PD", spare.AsX(), t)
-		g.emit("VCVTPS2PD", r[0].AsX(), y[0])
+		g.emit("VCVTPS2PD", r[0].AsX(), y)
 	} else {
-		g.emit("VPERM2F128", operand.U8(0x31), y[2], y[0], t)
-		g.emit("VPERM2F128", operand.U8(0x20), y[2], y[0], y[0])
+		halve(r[0])
+		halve(r[2])
+		shuffle, high, low := "VPERM2F128", 0x31, 0x20
+		if g.wide() {
+			shuffle, high, low = "VSHUFF64X2", 3, 0
+		}
+		g.emit(shuffle, operand.U8(high), r[2].AsY(), y, t)
+		g.emit(shuffle, operand.U8(low), r[2].AsY(), y, y)
 	}
-	g.emit("VADDPD", t, y[0], y[0])
+	g.emit("VADDPD", t, y, y)
 	g.free(spare, r[0], r[1], r[2], r[3])
-	return y[0]
+	return y
 }

@@ -85,39 +85,50 @@ func (g *generator) sum() string {
 	})
 }
 
-// outer first writes each block's scaled a and b to scratch, then sums their
-// products over the blocks, four entries of the result at a time.
+// outer sums its products in registers if there are enough. Otherwise it writes
+// each block's factors to scratch, and sums four entries of the result at a time.
 func (g *generator) outer() string {
 	return g.function("outer", "func(dst *float64, e Ends, sites, siteWeights, scratch Buffer, s Shape)", func() {
-		dst, vectors, here := parameter("dst"), ends(), cursor{g: g}
-		pairBytes := 2 * g.states * g.bytes
+		dst, vectors := parameter("dst"), ends()
+		zeros := func() [4]vector { return [4]vector{g.zero(), g.zero(), g.zero(), g.zero()} }
+		add := func(sums [4]vector) {
+			totals := g.totals(sums)
+			g.emit("VADDPD", memory{Base: dst}, totals, totals)
+			g.emit("VMOVUPD", totals, memory{Base: dst})
+			advance(32, dst)
+		}
 		g.repeat(parameter("s.Categories"), func() {
-			sites, weights, scratch := parameter("sites"), parameter("siteWeights"), parameter("scratch")
-			g.repeat(parameter("s.Blocks"), func() {
-				scale, site := here.exponents(vectors...), g.load(g.row(sites, 0))
-				g.powerOfTwo(scale, g.row(sites, 1), true)
-				g.apply("VMAX~", g.number(1), site)
-				g.apply("VMUL~", g.row(weights, 0), scale)
-				g.apply("VDIV~", site, scale)
-				for i := range g.states {
-					a, b := here.product(i, vectors[:2]...), here.product(i, vectors[2:]...)
-					g.apply("VMUL~", scale, a)
-					g.store(a, g.row(scratch, i))
-					g.store(b, g.row(scratch, g.states+i))
-					g.free(a, b)
+			if g.wide() && g.states == 4 {
+				sums := [4][4]vector{zeros(), zeros(), zeros(), zeros()}
+				g.eachPair(vectors, func(a, b rowsOf) {
+					bs := [4]vector{b(0), b(1), b(2), b(3)}
+					for i, row := range sums {
+						x := a(i)
+						for j, sum := range row {
+							g.emit("VFMADD231~", bs[j], x, sum)
+						}
+					}
+				})
+				for _, row := range sums {
+					add(row)
 				}
-				g.free(scale, site)
-				advance(g.blockBytes(), vectors...)
-				advance(2*g.bytes, sites)
-				advance(g.bytes, weights)
+				return
+			}
+
+			pairBytes, scratch := 2*g.states*g.bytes, parameter("scratch")
+			g.eachPair(vectors, func(a, b rowsOf) {
+				for i := range g.states {
+					x, y := a(i), b(i)
+					g.store(x, g.row(scratch, i))
+					g.store(y, g.row(scratch, g.states+i))
+					g.free(x, y)
+				}
 				advance(pairBytes, scratch)
 			})
-
 			rowOfA := parameter("scratch")
 			g.repeat(times(g.states), func() {
 				for j := 0; j < g.states; j += 4 {
-					sums := [4]vector{g.zero(), g.zero(), g.zero(), g.zero()}
-					a, b := duplicate(rowOfA), parameter("scratch")
+					sums, a, b := zeros(), duplicate(rowOfA), parameter("scratch")
 					g.repeat(parameter("s.Blocks"), func() {
 						x := g.load(g.row(a, 0))
 						for i, sum := range sums {
@@ -126,13 +137,33 @@ func (g *generator) outer() string {
 						g.free(x)
 						advance(pairBytes, a, b)
 					})
-					totals := g.totals(sums)
-					g.emit("VADDPD", memory{Base: dst}, totals, totals)
-					g.emit("VMOVUPD", totals, memory{Base: dst})
-					advance(32, dst)
+					add(sums)
 				}
 				advance(g.bytes, rowOfA)
 			})
 		})
+	})
+}
+
+// eachPair loops over one category's blocks. It gives body the products at the two
+// ends of the branch, the first times each site's weight over its likelihood.
+func (g *generator) eachPair(vectors []reg.Register, body func(a, b rowsOf)) {
+	sites, weights, here := parameter("sites"), parameter("siteWeights"), cursor{g: g}
+	g.repeat(parameter("s.Blocks"), func() {
+		before := g.busy
+		scale, site := here.exponents(vectors...), g.load(g.row(sites, 0))
+		g.powerOfTwo(scale, g.row(sites, 1), true)
+		g.apply("VMAX~", g.number(1), site)
+		g.apply("VMUL~", g.row(weights, 0), scale)
+		g.apply("VDIV~", site, scale)
+		body(func(state int) vector {
+			a := here.product(state, vectors[:2]...)
+			g.apply("VMUL~", scale, a)
+			return a
+		}, func(state int) vector { return here.product(state, vectors[2:]...) })
+		g.busy = before
+		advance(g.blockBytes(), vectors...)
+		advance(2*g.bytes, sites)
+		advance(g.bytes, weights)
 	})
 }

@@ -6,15 +6,12 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
-// sets gives a register with the state's row of a block of state sets.
-type sets func(state int) vector
-
-func (g *generator) setsAt(p reg.Register) sets {
+func (g *generator) setsAt(p reg.Register) rowsOf {
 	return func(state int) vector { return g.load(g.row(p, state)) }
 }
 
 // shared returns the sites at which a and the sets at b allow a common state.
-func (g *generator) shared(a sets, b reg.Register) vector {
+func (g *generator) shared(a rowsOf, b reg.Register) vector {
 	sites := a(0)
 	g.apply("VANDPS", g.row(b, 0), sites)
 	for state := 1; state < g.states; state++ {
@@ -31,7 +28,7 @@ func (g *generator) shared(a sets, b reg.Register) vector {
 }
 
 // parent returns the intersection of a and b at the shared sites, and elsewhere their union.
-func (g *generator) parent(a sets, b reg.Register, shared vector) sets {
+func (g *generator) parent(a rowsOf, b reg.Register, shared vector) rowsOf {
 	return func(state int) vector {
 		r := a(state)
 		if g.wide() {
@@ -48,7 +45,7 @@ func (g *generator) parent(a sets, b reg.Register, shared vector) sets {
 }
 
 // storing returns a, writing each row to dst as it passes.
-func (g *generator) storing(a sets, dst reg.Register) sets {
+func (g *generator) storing(a rowsOf, dst reg.Register) rowsOf {
 	return func(state int) vector {
 		r := a(state)
 		g.store(r, g.row(dst, state))

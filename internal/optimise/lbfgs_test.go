@@ -13,6 +13,12 @@ import (
 
 type objective = func(x, gradient []float64) float64
 
+// minimise solves a problem of whose curvature nothing is known.
+func minimise(f objective, x, lower, upper []float64, tolerance float64) float64 {
+	p := Problem{Evaluate: f, Precondition: func([]float64, []bool) {}, Lower: lower, Upper: upper}
+	return p.Minimise(x, tolerance)
+}
+
 func box(n int, radius float64) (lower, upper []float64) {
 	return slices.Repeat([]float64{-radius}, n), slices.Repeat([]float64{radius}, n)
 }
@@ -62,40 +68,35 @@ func TestRosenbrock(t *testing.T) {
 	}
 	lower, upper := box(2, 5)
 	x, calls := []float64{-1.2, 1}, 0
-	new(BFGS).Minimise(counting(f, &calls), x, lower, upper, 1e-10)
+	minimise(counting(f, &calls), x, lower, upper, 1e-10)
 	assert.InDeltaSlice(t, []float64{1, 1}, x, 1e-4)
 	assert.Less(t, calls, 80)
 
 	x, upper[0] = []float64{-1.2, 1}, 0.5
-	value := new(BFGS).Minimise(f, x, lower, upper, 1e-10)
+	value := minimise(f, x, lower, upper, 1e-10)
 	assert.Equal(t, 0.5, x[0])
 	assert.InDelta(t, 0.25, x[1], 1e-5)
 	assert.InDelta(t, 0.25, value, 1e-8)
 }
 
-func TestNoisyLikelihoodsAndRefits(t *testing.T) {
+func TestNoisyLikelihoods(t *testing.T) {
 	const runs, tolerance = 100, 0.01
-	cold, warm := 0, 0
+	calls := 0
 	for seed := range uint64(runs) {
 		rng := rand.New(rand.NewPCG(seed, 1))
 		n := 2 + rng.IntN(18)
 		counts := randomCounts(n, rng)
-		noisy := func(x, g []float64) float64 { return counts.f(x, g) + 0.005*rng.NormFloat64() }
-		lower, upper := box(n, 12)
-		x := make([]float64, n)
-		var b BFGS
-		b.Minimise(counting(noisy, &cold), x, lower, upper, tolerance)
-		require.Less(t, counts.excess(x), 3*tolerance, "seed %d", seed)
-
-		for i := range counts {
-			counts[i] += 0.2 * math.Sqrt(counts[i]) * rng.NormFloat64()
+		p := Problem{
+			Evaluate: counting(func(x, g []float64) float64 { return counts.f(x, g) * (1 + 2e-8*rng.NormFloat64()) }, &calls),
+			// The diagonal of the Hessian at the minimum, roughly.
+			Precondition: func(v []float64, _ []bool) { floats.Div(v, counts[:n]) },
 		}
-		b.Minimise(counting(noisy, &warm), x, lower, upper, tolerance)
-		require.Less(t, counts.excess(x), 3*tolerance, "seed %d, refitted", seed)
+		p.Lower, p.Upper = box(n, 12)
+		x := make([]float64, n)
+		p.Minimise(x, tolerance)
+		require.Less(t, counts.excess(x), 3*tolerance, "seed %d", seed)
 	}
-	t.Logf("%.1f calls for a fit and %.1f for a refit", float64(cold)/runs, float64(warm)/runs)
-	assert.Less(t, cold, 30*runs)
-	assert.Less(t, warm, 4*runs)
+	assert.Less(t, calls, 30*runs)
 }
 
 // The conditions of Karush, Kuhn and Tucker identify the minimum of a convex function in a box.
@@ -123,7 +124,7 @@ func TestBoundedQuadratics(t *testing.T) {
 			return value
 		}
 		x, g := slices.Repeat([]float64{1}, n), make([]float64, n)
-		value := new(BFGS).Minimise(f, x, lower, upper, 1e-9)
+		value := minimise(f, x, lower, upper, 1e-9)
 		require.Equal(t, f(x, g), value)
 		for i := range x {
 			if pressed := x[i] == lower[i] && g[i] > 0 || x[i] == upper[i] && g[i] < 0; !pressed {
@@ -142,7 +143,7 @@ func TestStepsAreCapped(t *testing.T) {
 	}
 	lower, upper := box(1, 100)
 	x := []float64{0}
-	new(BFGS).Minimise(f, x, lower, upper, 1e-8)
+	minimise(f, x, lower, upper, 1e-8)
 	assert.InDelta(t, 20, x[0], 1e-4)
 }
 
@@ -153,11 +154,11 @@ func TestBacksOffWhereNotFinite(t *testing.T) {
 	}
 	lower, upper := box(1, 10)
 	x := []float64{3}
-	new(BFGS).Minimise(f, x, lower, upper, 1e-9)
+	minimise(f, x, lower, upper, 1e-9)
 	assert.InDelta(t, 0.01, x[0], 1e-5)
 
 	x[0] = -1
-	assert.True(t, math.IsNaN(new(BFGS).Minimise(f, x, lower, upper, 1e-9)))
+	assert.True(t, math.IsNaN(minimise(f, x, lower, upper, 1e-9)))
 	assert.Equal(t, -1.0, x[0])
 }
 
@@ -167,40 +168,16 @@ func TestNeverWorseWithAWrongGradient(t *testing.T) {
 		return 1e4 + x[0]*x[0]
 	}
 	lower, upper := box(1, 10)
-	assert.LessOrEqual(t, new(BFGS).Minimise(f, []float64{1}, lower, upper, 1e-6), 1e4+1.002)
+	assert.LessOrEqual(t, minimise(f, []float64{1}, lower, upper, 1e-6), 1e4+1.002)
 }
 
-// Curvature learnt on a far steeper function predicts tiny gains, which must not end the search.
-func TestStaleCurvature(t *testing.T) {
-	for seed := range uint64(50) {
-		rng := rand.New(rand.NewPCG(seed, 3))
-		counts := randomCounts(8, rng)
-		lower, upper := box(8, 12)
-		x := make([]float64, 8)
-		var b BFGS
-		b.Minimise(counts.f, x, lower, upper, 0.01)
-		for i := range counts {
-			counts[i] *= math.Exp(0.3*rng.NormFloat64()) / 50
-		}
-		b.Minimise(counts.f, x, lower, upper, 0.01)
-		require.Less(t, counts.excess(x), 0.05, "seed %d", seed)
+func TestAnExactPreconditionerTakesOneStep(t *testing.T) {
+	curvature, calls := []float64{1e4, 1, 300}, 0
+	p := Problem{
+		Evaluate:     counting(func(x, g []float64) float64 { return floats.Dot(floats.MulTo(g, curvature, x), x) / 2 }, &calls),
+		Precondition: func(v []float64, _ []bool) { floats.Div(v, curvature) },
 	}
-}
-
-func TestCurvatureGuessAndClone(t *testing.T) {
-	curvature := []float64{1e4, 1, 300}
-	f := func(x, g []float64) float64 {
-		floats.MulTo(g, curvature, x)
-		return floats.Dot(g, x) / 2
-	}
-	lower, upper := box(3, 10)
-	b, calls := BFGS{Curvature: curvature}, 0
-	assert.InDelta(t, 0, b.Minimise(counting(f, &calls), []float64{1, 1, -1}, lower, upper, 1e-6), 1e-12)
+	p.Lower, p.Upper = box(3, 10)
+	assert.InDelta(t, 0, p.Minimise([]float64{1, 1, -1}, 1e-6), 1e-12)
 	assert.Equal(t, 2, calls)
-
-	learnt := slices.Clone(b.Hessian)
-	b.Clone().Minimise(multinomial{5, 6, 7, 8}.f, make([]float64, 3), lower, upper, 1e-6)
-	assert.Equal(t, learnt, b.Hessian)
-
-	assert.Equal(t, 7.0, b.Minimise(func(_, _ []float64) float64 { return 7 }, nil, nil, nil, 1))
 }

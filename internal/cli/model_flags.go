@@ -1,0 +1,81 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"phylo/internal/alignment"
+	"phylo/internal/kernel"
+	"phylo/internal/likelihood"
+	"phylo/internal/problem"
+	"phylo/internal/run"
+	"phylo/internal/search"
+	"phylo/internal/tree"
+)
+
+// modelFlags are the flags of every command that computes likelihoods.
+type modelFlags struct{ problem.Options }
+
+func (f *modelFlags) register(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringVarP(&f.Model, "model", "m", "", "the substitution `model`, such as GTR+G4 or LG+F+R4 (default: GTR+FO+I+G4 for DNA)")
+	flags.Var(wordFlag[problem.Linkage]{value: &f.Linkage, words: problem.LinkageNames()},
+		"branch-lengths", "the `link` between partitions' branch lengths: proportional, shared or separate")
+}
+
+// problemIdentity covers the data and their models, also those read from files.
+func problemIdentity(p *problem.Problem) run.Identity {
+	models := run.Digest(func(w io.Writer) {
+		for _, part := range p.Partitions {
+			_, _ = fmt.Fprintln(w, part.Model.Name(), part.Model, part.Model.FreeParameters(), part.Rate)
+		}
+		_, _ = fmt.Fprintln(w, p.Unchosen)
+	})
+	if len(p.Partitions) == 1 {
+		models = p.Partitions[0].Model.Name() + " " + models
+	}
+	return run.Identity{}.
+		With("the alignment or its partitions", fmt.Sprintf("%x", p.Data.Digest())).
+		With("the model", models).
+		With("--branch-lengths", problem.LinkageNames()[p.Linkage])
+}
+
+// readOptionalTree returns nil if no path was given.
+func readOptionalTree(cmd *cobra.Command, path string) (*tree.Tree, error) {
+	if path == "" {
+		return nil, nil
+	}
+	return tree.ReadOne(path, cmd.InOrStdin())
+}
+
+func treeDigest(t *tree.Tree) string {
+	if t == nil {
+		return "none"
+	}
+	return run.Digest(func(w io.Writer) { _, _ = io.WriteString(w, t.Newick()) })
+}
+
+// engineOptions returns what this machine and the command line allow an engine.
+func (a *app) engineOptions() (likelihood.Options, error) {
+	isa, err := kernel.Choose()
+	return likelihood.Options{ISA: isa, Threads: a.threads}, err
+}
+
+// searchOptions refuses a search of p that cannot fit in memory, with extra bytes
+// for other work. It also returns how many such searches can run at once.
+func (a *app) searchOptions(p *problem.Problem, extra int64) (o search.Options, workers int, err error) {
+	rows := &alignment.Dataset{}
+	for _, part := range p.Partitions {
+		rows.Parts = append(rows.Parts, part.Patterns)
+	}
+	needed := likelihood.SearchBytes(rows)
+	if err := a.requireMemory(needed + extra); err != nil {
+		return o, 0, err
+	}
+	allowed, _ := a.allowedMemory()
+	o = search.Options{Seed: a.seed, Reporter: a.console, SpareMemory: (allowed - needed - extra) / 2}
+	o.Engine, err = a.engineOptions()
+	return o, int(min(int64(a.threads), 1+o.SpareMemory/needed)), err
+}

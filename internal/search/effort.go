@@ -1,0 +1,100 @@
+package search
+
+import (
+	"math"
+
+	"phylo/internal/stats"
+)
+
+// Strategy says how hard to search.
+type Strategy uint8
+
+// The strategies.
+const (
+	Standard Strategy = iota // kicks until more are unlikely to pay
+	Fast                     // one climb, and one round of kicks
+	Thorough                 // more starts and more patience
+
+	// These take a starting tree, and are not offered to users.
+	Polish // makes only the interchanges that pay
+	None   // keeps the topology, and fits lengths and models
+)
+
+// StrategyNames are the words for the strategies that users can ask for.
+func StrategyNames() []string { return []string{"standard", "fast", "thorough"} }
+
+// Stop is the rule that ends a series of sweeps or of rounds of kicks.
+type Stop uint8
+
+// The stopping rules.
+const (
+	Epsilon Stop = iota // when the gain is negligible
+	KH                  // when a gain is not significant by the Kishino–Hasegawa test
+	KHMult              // the same, corrected for the number of moves tried
+)
+
+// StopNames are the words for each Stop.
+func StopNames() []string { return []string{"epsilon", "kh", "kh-mult"} }
+
+// khMinGain is the least gain that the KH rules accept, as in RAxML-NG.
+const khMinGain = 10
+
+// budget limits the kicks on one tree. They are counted in passes over its weak
+// branches, so that they grow with what there is to find.
+type budget struct {
+	patience float64 // the passes without a gain that end it
+	most     float64 // the passes that end it in any case
+	least    int     // kicks, since a pass over a small tree is only a few
+}
+
+// effort is a strategy's plan: several starts, each explored a little, and then the best explored further.
+type effort struct {
+	starts     int
+	each, best budget
+}
+
+func (s Strategy) effort(taxa int) effort {
+	// A small tree has few regions to mend one by one, and its local optima differ all over.
+	starts := min(max(400/taxa, 1), 6)
+	switch s {
+	case Fast:
+		return effort{starts: 1, best: budget{patience: 1, most: 1, least: 48}}
+	case Thorough:
+		return effort{starts: 2*starts + 2, each: budget{3, 8, 100}, best: budget{12, 80, 600}}
+	}
+	return effort{starts: starts, each: budget{1, 2, 32}, best: budget{4, 20, 150}}
+}
+
+// left returns how many more kicks there will be if none gains.
+func (b budget) left(rounds []round, pass int, logLikelihood float64) int {
+	negligible := max(0.1, 2e-6*math.Abs(logLikelihood))
+	total, idle, gain := 0, 0, 0.0
+	for i := len(rounds) - 1; i >= 0; i-- {
+		total += rounds[i].Kicks
+		if gain += rounds[i].Gain; gain < negligible {
+			idle = total
+		}
+	}
+	// Rounds are whole batches, so they may fall a little short of a pass.
+	limit := func(passes float64) int { return max(int((passes-0.3)*float64(pass)), b.least) }
+	return max(min(limit(b.patience)-idle, max(limit(b.most), int(b.most/b.patience)*b.least)-total), 0)
+}
+
+// beginTest notes where a sweep or a round starts from, and returns the log-likelihood.
+func (s *searcher) beginTest() float64 {
+	if s.Stop != Epsilon {
+		s.sitesBefore = s.engine.SitesNear(0, s.sitesBefore)
+	}
+	return s.value
+}
+
+// passesTest reports whether the KH rules, if in force, let the search go on.
+func (s *searcher) passesTest(trials int) bool {
+	switch s.Stop {
+	case KH:
+		return stats.KHImproved(s.sitesBefore, s.engine.SitesNear(0, nil), s.engine.Weights(), khMinGain)
+	case KHMult:
+		return stats.KHMultImproved(s.sitesBefore, s.engine.SitesNear(0, nil), s.engine.Weights(), khMinGain, trials)
+	}
+	return true
+}

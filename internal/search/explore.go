@@ -1,0 +1,125 @@
+package search
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"phylo/internal/topology"
+)
+
+const (
+	// weakLoss is the most that an interchange may lose for its edge to count as weak.
+	weakLoss = 12
+	// strongShare is how many strong edges get as many kicks as one weak edge.
+	strongShare = 12
+	// drift is how much a kick may lose and still be kept: plateaus have exits too.
+	drift = 0.05
+)
+
+// round is one step's kicks.
+type round struct {
+	Kicks int
+	Gain  float64
+}
+
+// outcome is what came of one kick.
+type outcome struct {
+	centre topology.Edge
+	patch  topology.Patch
+	gain   float64
+}
+
+// explore makes one round of kicks, and reports whether more are likely to pay.
+func (s *searcher) explore(ctx context.Context, b budget, rng *rand.Rand) (more bool, err error) {
+	batch := min(max(s.tree.Taxa()/12, 8), 64)
+	members, err := s.muster(batch)
+	if err != nil {
+		return false, err
+	}
+	targets, err := s.targets(ctx, members, rng)
+	if err != nil || ctx.Err() != nil {
+		return false, err
+	}
+	// A pass is enough kicks to disturb every target once.
+	pass := max(len(targets)/4, 1)
+	kicks := min(max(pass, b.least/3), s.quota()/100)
+	batches := max((kicks+batch/2)/batch, 1)
+
+	s.value = s.engine.LogLikelihood(0)
+	before, wins := s.beginTest(), 0
+	outcomes, ways := make([]outcome, batch), perturbations()
+	for i := range batches {
+		seed := rng.Uint64()
+		err := members.share(ctx, batch, func(c *climber, lane int) {
+			// The kicks of a batch are spread over the tree, so that few clash.
+			rng := rand.New(rand.NewPCG(seed, uint64(lane)))
+			place := (float64(lane) + (float64(i)+rng.Float64())/float64(batches)) / float64(batch)
+			o := &outcomes[lane]
+			o.centre = targets[min(int(place*float64(len(targets))), len(targets)-1)]
+			o.patch, o.gain = c.kick(ctx, o.centre, ways[rng.IntN(len(ways))], rng)
+		})
+		if err != nil || ctx.Err() != nil {
+			return false, err
+		}
+		wins += s.adopt(outcomes, members)
+		s.report(float64(i+1) / float64(batches))
+	}
+	s.engine.LimitThreads(s.Engine.Threads)
+	s.value = s.engine.Smooth(0.1, 1)
+	s.state.Rounds = append(s.state.Rounds, round{batch * batches, s.value - before})
+	s.state.Left = b.left(s.state.Rounds, pass, s.value)
+	return s.state.Left > 0 && s.passesTest(wins), nil
+}
+
+// targets lists, in the order of the tree, the weak inner edges and a sample of the others.
+func (s *searcher) targets(ctx context.Context, members crew, rng *rand.Rand) ([]topology.Edge, error) {
+	const chunk = 64
+	edges := s.tree.InnerEdges()
+	weak := make([]bool, s.tree.Edges())
+	err := members.share(ctx, (len(edges)+chunk-1)/chunk, func(c *climber, task int) {
+		for _, e := range edges[task*chunk : min((task+1)*chunk, len(edges))] {
+			weak[e] = c.isWeak(e)
+		}
+	})
+	kept := slices.DeleteFunc(slices.Clone(edges), func(e topology.Edge) bool { return !weak[e] && rng.IntN(strongShare) != 0 })
+	if len(kept) == 0 {
+		return edges, err
+	}
+	return kept, err
+}
+
+// adopt applies the kicks that paid, best first, so far as they still do, and
+// returns how many were clear gains.
+func (s *searcher) adopt(outcomes []outcome, members crew) (wins int) {
+	slices.SortStableFunc(outcomes, func(a, b outcome) int { return cmp.Compare(b.gain, a.gain) })
+	s.value = s.engine.LogLikelihood(outcomes[0].centre)
+	for _, o := range outcomes {
+		if !(o.gain > -drift) {
+			break
+		}
+		s.tree.Begin()
+		value := math.Inf(-1)
+		if s.tree.Apply(o.patch) && (s.Constraint == nil || s.Constraint.Allows(s.tree)) {
+			value = s.engine.LogLikelihood(o.centre)
+		}
+		if !(value > s.value-drift) {
+			s.tree.Undo()
+			continue
+		}
+		s.tree.Keep()
+		for _, c := range members[1:] {
+			c.tree.Begin()
+			c.tree.Apply(o.patch)
+			c.tree.Keep()
+		}
+		if value > s.value+2*drift {
+			wins++
+		}
+		s.value = value
+		s.observe()
+	}
+	return wins
+}

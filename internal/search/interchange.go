@@ -1,0 +1,74 @@
+package search
+
+import (
+	"context"
+	"math"
+
+	"phylo/internal/topology"
+)
+
+// interchange makes a nearest-neighbour interchange and fits its edge. If the
+// log-likelihood is then above floor, it fits the four neighbours too.
+func (c *climber) interchange(e topology.Edge, way int, floor float64) float64 {
+	c.tree.Interchange(e, way)
+	value := c.engine.OptimiseEdge(e, edgeTolerance)
+	if !(value > floor) {
+		return value
+	}
+	var five [5]topology.Arc
+	c.tree.Around(five[:0], e, 1)
+	return c.fitEdges(value, five[1], five[2], five[3], five[4], five[0])
+}
+
+// fitEdges fits some edges in turn, until a round adds little to the log-likelihood.
+func (c *climber) fitEdges(value float64, arcs ...topology.Arc) float64 {
+	const rounds, enough = 4, 0.05
+	for range rounds {
+		before := value
+		for _, a := range arcs {
+			value = c.engine.OptimiseEdge(a.Edge(), edgeTolerance/4)
+		}
+		if value < before+enough {
+			break
+		}
+	}
+	return value
+}
+
+// isWeak reports whether an interchange at an inner edge loses little.
+func (c *climber) isWeak(e topology.Edge) bool {
+	floor := c.engine.LogLikelihood(e) - weakLoss
+	for way := range 2 {
+		c.tree.Begin()
+		value := c.interchange(e, way, math.Inf(1))
+		c.tree.Undo()
+		if value > floor {
+			return true
+		}
+	}
+	return false
+}
+
+// polish makes the interchanges that pay only once all five branches are refitted.
+// Branch tests assume that none is left.
+func (s *searcher) polish(ctx context.Context) {
+	s.engine.Narrow(searchLoss)
+	s.value = s.engine.Smooth(0.1, 1)
+	s.enqueue(s.tree.PreOrder(nil, s.tree.Top()))
+	for len(s.queue) > 0 && ctx.Err() == nil {
+		for _, e := range s.takeQueue() {
+			for way := 0; way < 2 && !s.tree.IsPendant(e) && ctx.Err() == nil; way++ {
+				s.tree.Begin()
+				value := s.interchange(e, way, s.value-3)
+				if !(value > s.value+2*minGain) || s.Constraint != nil && !s.Constraint.Allows(s.tree) {
+					s.tree.Undo()
+					continue
+				}
+				s.tree.Keep()
+				s.value = value
+				s.enqueueAround(e, 1)
+				s.observe()
+			}
+		}
+	}
+}
