@@ -30,13 +30,14 @@ type Matrix struct {
 	words    int      // in one vector
 	tips     []uint64 // a vector for each taxon
 	unique   []int    // changes at uninformative sites, by taxon
+	known    []int    // patterns with a plain state, by taxon
 	sites    int
 }
 
 // NewMatrix packs the partitions, which have the same taxa.
 func NewMatrix(parts []*alignment.Patterns, isa kernel.ISA) *Matrix {
 	taxa := len(parts[0].Rows)
-	m := &Matrix{unique: make([]int, taxa)}
+	m := &Matrix{unique: make([]int, taxa), known: make([]int, taxa)}
 	for _, part := range parts {
 		s := m.segmentFor(kernel.NewFitch(isa, part.Alphabet.States))
 		for pattern, informative := range m.survey(part) {
@@ -83,9 +84,10 @@ func (m *Matrix) segmentFor(f *kernel.Fitch) *segment {
 func (m *Matrix) survey(part *alignment.Patterns) []bool {
 	plain := alphabet.Code(part.Alphabet.States)
 	once, twice := make([]uint32, len(part.Weights)), make([]uint32, len(part.Weights))
-	for _, row := range part.Rows {
+	for taxon, row := range part.Rows {
 		for pattern, code := range row {
 			if code < plain {
+				m.known[taxon]++
 				twice[pattern] |= once[pattern] & (1 << code)
 				once[pattern] |= 1 << code
 			}

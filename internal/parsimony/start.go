@@ -1,9 +1,11 @@
 package parsimony
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"math/rand/v2"
+	"slices"
 
 	"phylo/internal/topology"
 )
@@ -12,7 +14,7 @@ import (
 // least. Under a constraint, which may be nil, it adds only the unconstrained
 // taxa, to some resolution of the constraint.
 func Stepwise(ctx context.Context, m *Matrix, sets int, c *topology.Constraint, rng *rand.Rand) (*Scorer, error) {
-	order := rng.Perm(len(m.unique))
+	order := m.additionOrder(rng)
 	var t *topology.Tree
 	if c == nil {
 		t = topology.New(len(order), sets, [3]int(order))
@@ -33,6 +35,17 @@ func Stepwise(ctx context.Context, m *Matrix, sets int, c *topology.Constraint, 
 		}
 	}
 	return s, nil
+}
+
+// additionOrder is random, except that taxa with much less data than others come
+// later. Added early, fragments that do not overlap would be joined by chance.
+func (m *Matrix) additionOrder(rng *rand.Rand) []int {
+	order, keys := make([]int, len(m.known)), make([]float64, len(m.known))
+	for taxon, known := range m.known {
+		order[taxon], keys[taxon] = taxon, float64(known+1)*(2+rng.Float64())
+	}
+	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(keys[b], keys[a]) })
+	return order
 }
 
 // cheapestEdge tries a new taxon on every edge, walking from the tip anchor.

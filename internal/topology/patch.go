@@ -71,6 +71,11 @@ func (t *Tree) Apply(p Patch) bool {
 		return false
 	}
 	t.announce(t.journal[start:])
+	for _, c := range t.journal[start:] {
+		if c.set < 0 { // one arc of a changed node may have kept its successor
+			t.nodeChanged(c.arc)
+		}
+	}
 	return true
 }
 
