@@ -67,9 +67,7 @@ func (c *Constraint) Allows(t *Tree) bool {
 // Guard tells which SPR moves keep one tree within a constraint. A nil Guard allows all.
 type Guard struct {
 	*Constraint
-	tree   *Tree
-	fresh  *Fresh
-	behind []split.Key // by edge: the constrained taxa behind its fresh arc
+	*Keys  // of the constrained taxa
 	pruned split.Key
 }
 
@@ -78,23 +76,13 @@ func (c *Constraint) Guard(t *Tree) *Guard {
 	if c == nil {
 		return nil
 	}
-	g := &Guard{Constraint: c, tree: t, fresh: t.Watch(false), behind: make([]split.Key, t.Edges())}
-	copy(g.behind, c.keys)
-	return g
-}
-
-func (g *Guard) key(a Arc) split.Key {
-	g.fresh.Update(a, func(a Arc) {
-		left, right := g.tree.Children(a)
-		g.behind[a.Edge()] = g.behind[left.Edge()].Xor(g.behind[right.Edge()])
-	})
-	return g.behind[a.Edge()]
+	return &Guard{Constraint: c, Keys: t.watchKeys(c.keys, c.whole)}
 }
 
 // Prune names the subtree that Blocks speaks of.
 func (g *Guard) Prune(subtree Arc) {
 	if g != nil {
-		g.pruned = g.key(subtree)
+		g.pruned = g.Behind(subtree)
 	}
 }
 
@@ -105,8 +93,8 @@ func (g *Guard) Blocks(a Arc) bool {
 		return false
 	}
 	left, right := g.tree.Children(a)
-	one, other := g.key(left), g.key(right)
+	one, other := g.Behind(left), g.Behind(right)
 	group := one.Xor(other)
 	// The split between the subtree and all the rest holds wherever it goes.
-	return one != split.Key{} && other != split.Key{} && group != g.whole.Xor(g.pruned) && g.splits[group.Canonical(g.whole)]
+	return one != split.Key{} && other != split.Key{} && group != g.Constraint.whole.Xor(g.pruned) && g.splits[group.Canonical(g.Constraint.whole)]
 }
