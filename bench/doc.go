@@ -1,0 +1,2 @@
+// Package bench measures the phylo program as users run it. See docs/performance.md.
+package bench
