@@ -70,6 +70,7 @@ func (f *inferFlags) register(cmd *cobra.Command) {
 	flags.BoolVar(&f.fast, "fast", false, "short for --search fast")
 	flags.Var(wordFlag[search.Stop]{value: &o.Search.Stop, words: search.StopNames()},
 		"stop", "the `rule` that ends the search: epsilon (a negligible gain), or kh or kh-mult (no significant gain)")
+	addPatienceFlag(cmd, &o.Search.Patience)
 	flags.IntVar(&o.Searches, "runs", 1, "keep the best of this `number` of independent searches")
 	flags.StringVarP(&f.start, "tree", "t", "", "start from the tree in this `file`")
 	flags.StringVarP(&f.constraint, "constraint", "g", "", "keep every branch of the tree in this `file`, which may lack taxa and have polytomies")
@@ -120,6 +121,7 @@ func (f *inferFlags) settle(cmd *cobra.Command) error {
 	refuse(o.UntilConverged && o.StandardBootstrap == 0, "--bootstop needs -b, with the most replicates to run")
 	refuse(!(f.level > 0 && f.level < 1), "--null-level is %v; give a p-value between 0 and 1", f.level)
 	refuse(cmd.Flags().Changed("null-level") && !f.collapse, "--null-level is for --collapse; add that")
+	errs = append(errs, checkHoldout(cmd, o.Search))
 	refuse(o.Midpoint && len(f.outgroup) > 0, "-o and --midpoint are two ways to root; give one of them")
 	o.NullTest = o.NullTest || f.collapse || o.NullCorrection
 	if f.collapse {
@@ -154,6 +156,7 @@ func (a *app) infer(cmd *cobra.Command, args []string, f *inferFlags) error {
 		inputs: slices.Concat([]string{path, f.start, f.constraint, p.Partitions[0].Model.File()}, f.input.files(args)),
 		identity: problemIdentity(p).
 			With("--search", search.StrategyNames()[o.Search.Strategy]).With("--stop", search.StopNames()[o.Search.Stop]).With("--runs", o.Searches).
+			With("--patience", o.Search.Patience).
 			With("the starting tree", treeDigest(start)).With("the constraint", treeDigest(f.model.Constraint)).
 			With("-B", o.FastBootstrap).With("-b", o.StandardBootstrap).With("--bootstop", o.UntilConverged).With("--tbe", o.Transfer).
 			With("--alrt", o.ALRT).With("--abayes", o.ABayes).
@@ -181,7 +184,7 @@ func (a *app) inferOptions(p *problem.Problem, f *inferFlags, start *tree.Tree) 
 	if o.Search, o.Workers, err = a.searchOptions(p, support.Bytes(p.Partitions, o.FastBootstrap+o.ALRT)); err != nil {
 		return o, err
 	}
-	o.Search.Strategy, o.Search.Stop = f.options.Search.Strategy, f.options.Search.Stop
+	o.Search.Strategy, o.Search.Stop, o.Search.Patience = f.options.Search.Strategy, f.options.Search.Stop, f.options.Search.Patience
 	if start != nil {
 		if o.Search.Start, err = p.Topology(start); err != nil {
 			return o, err

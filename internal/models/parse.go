@@ -275,11 +275,7 @@ func (b *builder) settleFrequencies(counts []float64) {
 	switch {
 	case b.source == given:
 	case (b.source == counted || b.source == estimated) && floats.Sum(counts) > 0:
-		b.frequencies = normalised(counts)
-		for i, f := range b.frequencies {
-			b.frequencies[i] = max(f, countedFloor)
-		}
-		b.frequencies = normalised(b.frequencies)
+		b.frequencies = countedFrequencies(counts)
 	case b.source != equal && b.family.frequencies != nil:
 		b.frequencies = b.family.frequencies
 	default:

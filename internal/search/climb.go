@@ -21,9 +21,10 @@ const (
 // parsimony, likelihood with no length refitted, and likelihood after refitting.
 type funnel struct {
 	parsimony.Reach
-	scored int // the most parsimonious, which get a likelihood
-	tried  int // the likeliest of those, which are made and refitted
-	wake   int // the radius around a change within which subtrees are tried again
+	scored int  // the most parsimonious, which get a likelihood
+	tried  int  // the likeliest of those, which are made and refitted
+	wake   int  // the radius around a change within which subtrees are tried again
+	hasty  bool // a regraft must pay before any length is refitted
 }
 
 // wideFunnel is for climbing a whole tree whose branches carry that many changes on average.
@@ -169,7 +170,7 @@ func (c *climber) score(subtree topology.Arc) ([]topology.Regraft, []finalist) {
 	}
 	c.finalists = c.finalists[:0]
 	for i, gain := range c.engine.ScoreRegrafts(subtree, walk, wanted) {
-		if gain > -float64(c.fitch.Slack()) {
+		if gain > 0 || !c.hasty && gain > -float64(c.fitch.Slack()) {
 			c.finalists = append(c.finalists, finalist{wanted[i], gain})
 		}
 		if gain > 0 {

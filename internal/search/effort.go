@@ -14,6 +14,9 @@ const (
 	Standard Strategy = iota // kicks until more are unlikely to pay
 	Fast                     // one climb, and one round of kicks
 	Thorough                 // more starts and more patience
+	SPR                      // rounds of greedy SPR moves, as in RAxML-NG
+	NNI                      // random interchanges of a set of candidates, as in IQ-TREE
+	Holdout                  // SPR, stopped by the likelihood of sites that it has not seen
 
 	// These take a starting tree, and are not offered to users.
 	Polish // makes only the interchanges that pay
@@ -21,7 +24,9 @@ const (
 )
 
 // StrategyNames are the words for the strategies that users can ask for.
-func StrategyNames() []string { return []string{"standard", "fast", "thorough"} }
+func StrategyNames() []string {
+	return []string{"standard", "fast", "thorough", "spr", "nni", "holdout"}
+}
 
 // Stop is the rule that ends a series of sweeps or of rounds of kicks.
 type Stop uint8
@@ -57,6 +62,8 @@ func (s Strategy) effort(taxa int) effort {
 	// A small tree has few regions to mend one by one, and its local optima differ all over.
 	starts := min(max(400/taxa, 1), 6)
 	switch s {
+	case SPR, NNI, Holdout:
+		return effort{starts: 1}
 	case Fast:
 		return effort{starts: 1, best: budget{patience: 1, most: 1, least: 48}}
 	case Thorough:
@@ -90,11 +97,13 @@ func (s *searcher) beginTest() float64 {
 
 // passesTest reports whether the KH rules, if in force, let the search go on.
 func (s *searcher) passesTest(trials int) bool {
-	switch s.Stop {
-	case KH:
-		return stats.KHImproved(s.sitesBefore, s.engine.SitesNear(0, nil), s.engine.Weights(), khMinGain)
-	case KHMult:
-		return stats.KHMultImproved(s.sitesBefore, s.engine.SitesNear(0, nil), s.engine.Weights(), khMinGain, trials)
+	return s.Stop == Epsilon || s.Stop.passes(s.sitesBefore, s.engine.SitesNear(0, nil), s.engine.Weights(), trials)
+}
+
+// passes applies one of the KH rules to the log-likelihoods of the patterns.
+func (rule Stop) passes(before, after, weights []float64, trials int) bool {
+	if rule == KH {
+		return stats.KHImproved(before, after, weights, khMinGain)
 	}
-	return true
+	return stats.KHMultImproved(before, after, weights, khMinGain, trials)
 }

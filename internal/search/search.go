@@ -24,6 +24,8 @@ import (
 type Options struct {
 	Strategy Strategy
 	Stop     Stop
+	// Patience is how many slow rounds in a row may fail validation before Holdout ends.
+	Patience int
 	// Start, if not nil, is the only starting tree. It must satisfy Constraint, and is not changed.
 	Start *topology.Tree
 	// Warm says that the lengths of Start are nearly right. Otherwise they are guessed afresh.
@@ -41,6 +43,8 @@ type Options struct {
 	// Observer, if not nil, is told of each start and each accepted tree, which it must not
 	// keep or change. The log-likelihood is approximate. A resumed search tells only of what is left.
 	Observer func(t *topology.Tree, logLikelihood float64)
+
+	heldOut []*likelihood.Partition // the sites that Holdout validates on
 }
 
 type phase uint8
@@ -63,6 +67,8 @@ type state struct {
 	Queue   []topology.Edge
 	Rounds  []round
 	Left    int // kicks, if no more gain
+	SPR     rounds
+	NNI     candidates
 }
 
 type searcher struct {
@@ -79,6 +85,9 @@ type searcher struct {
 // Run searches, and leaves the partitions fitted to the best tree. If ctx is
 // cancelled it returns the error with the best tree so far, if there is one.
 func Run(ctx context.Context, parts []*likelihood.Partition, o Options) (Snapshot, error) {
+	if o.Strategy == Holdout && o.heldOut == nil {
+		return holdOut(ctx, parts, o)
+	}
 	s := &searcher{Options: o, plan: o.Strategy.effort(len(parts[0].Patterns.Rows))}
 	s.Reporter = cmp.Or[run.Reporter](s.Reporter, run.Silent{})
 	if s.Start != nil {
@@ -169,7 +178,14 @@ func (s *searcher) step(ctx context.Context, rng *rand.Rand) error {
 	case starting:
 		return s.begin(ctx)
 	case climbing:
-		s.climb(ctx)
+		switch s.Strategy {
+		case SPR, Holdout:
+			s.sprRound(ctx)
+		case NNI:
+			return s.iterate(ctx, rng)
+		default:
+			s.climb(ctx)
+		}
 	case exploring:
 		b := s.plan.best
 		if s.state.Start < s.plan.starts && s.plan.starts > 1 {
@@ -184,7 +200,7 @@ func (s *searcher) step(ctx context.Context, rng *rand.Rand) error {
 		}
 	default:
 		s.report(0)
-		if s.Strategy != None {
+		if s.Strategy != None && s.Strategy != SPR && s.Strategy != Holdout {
 			s.polish(ctx)
 		}
 		s.value = s.engine.Fit(ctx, 0.01, 1e-4)
