@@ -208,7 +208,7 @@ func (r *charsetReader) sites(p Partition, words []nexus.Word) []Range {
 			}
 		}
 		if more == nil && err == nil {
-			more, err = parseRanges(joinWords(words[:n], " "))
+			more, err = ParseRanges(joinWords(words[:n], " "))
 		}
 		if r.ranges += len(more); r.ranges > maxRanges {
 			err = fmt.Errorf("more than %d ranges in all, which is the limit", maxRanges)

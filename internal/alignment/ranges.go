@@ -31,8 +31,8 @@ func (r Range) String() string {
 // A word processor may have made a dash of the hyphen, and a script may have doubled the backslash.
 var rangeText = regexp.MustCompile(`^(\d+)(?:[\s\p{Zs}]*[-\p{Pd}−][\s\p{Zs}]*(\d+|\.)(?:\s*(?:\\{1,2}|/)\s*(\d+))?)?(?:[\s\p{Zs},]+|$)`)
 
-// parseRanges reads a list of at least one range, separated by commas or spaces.
-func parseRanges(text string) ([]Range, error) {
+// ParseRanges reads a list of at least one range, separated by commas or spaces.
+func ParseRanges(text string) ([]Range, error) {
 	text = strings.TrimLeftFunc(text, func(r rune) bool { return isBlank(r) || r == ',' })
 	if text == "" {
 		return nil, errors.New("no sites are listed; write them as 1-300")
@@ -101,3 +101,6 @@ func rangeTexts(ranges []Range) []string {
 
 // FormatSites words ascending 1-based sites for a message, as in `3-120\3, 130-140`. It cuts a long list short.
 func FormatSites(sites []int) string { return some(rangeTexts(rangesOf(sites))) }
+
+// FormatRanges writes ranges in full, as ParseRanges reads them.
+func FormatRanges(ranges []Range) string { return strings.Join(rangeTexts(ranges), " ") }

@@ -97,7 +97,7 @@ func parseRAxML(file string, data []byte, typeOf ModelType) (*Scheme, error) {
 		p.Name = string(trim([]byte(strings.Join(fields, ","))))
 		right, _, _ = strings.Cut(right, "#")
 		var err error
-		if p.Ranges, err = parseRanges(strings.TrimRight(right, "; \t")); err != nil {
+		if p.Ranges, err = ParseRanges(strings.TrimRight(right, "; \t")); err != nil {
 			f.add(p.Line, "partition %s: %w", p.Name, err)
 		}
 		s.Partitions = append(s.Partitions, p)
@@ -165,7 +165,7 @@ func (s *Scheme) Write(w io.Writer) error {
 		if p.Type != alphabet.Auto {
 			kind = [...]string{"", "DNA", "AA", "MORPH"}[p.Type] + ", "
 		}
-		text = append(text, fmt.Sprintf("  charset %s = %s%s;", quote(p.Name), kind, strings.Join(rangeTexts(p.Ranges), " ")))
+		text = append(text, fmt.Sprintf("  charset %s = %s%s;", quote(p.Name), kind, FormatRanges(p.Ranges)))
 		model := p.Model
 		if !plainModel.MatchString(model) {
 			model = quote(model)

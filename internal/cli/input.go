@@ -13,6 +13,7 @@ import (
 	"phylo/internal/alphabet"
 	"phylo/internal/fault"
 	"phylo/internal/models"
+	"phylo/internal/problem"
 	"phylo/internal/run"
 )
 
@@ -22,6 +23,7 @@ type inputFlags struct {
 	partitions  string
 	concatenate bool
 	options     alignment.ReadOptions
+	saved       string // the JSON result that -m names, once load has found one
 }
 
 func (f *inputFlags) register(cmd *cobra.Command) {
@@ -73,7 +75,7 @@ func (f *inputFlags) paths(args []string) []string {
 // files returns all that load read, each gene of a folder included, so that no output overwrites any of it.
 func (f *inputFlags) files(args []string) []string {
 	genes, _, _ := alignment.Files(f.paths(args)) // load has reported any error
-	return append(genes, f.partitions)
+	return append(genes, f.partitions, f.saved)
 }
 
 // load reads the alignment and its partitions, and returns them with the alignment's path.
@@ -105,7 +107,11 @@ func (f *inputFlags) load(cmd *cobra.Command, args []string) (d *alignment.Datas
 	case err == nil:
 		scheme, schemeErr = a.Charsets(modelType)
 	}
-	if err := errors.Join(err, schemeErr); err != nil {
+	saved, savedErr := f.savedScheme(cmd)
+	if f.partitions == "" {
+		scheme = saved
+	}
+	if err := errors.Join(err, schemeErr, savedErr); err != nil {
 		return nil, "", err
 	}
 	if d, err = a.Dataset(scheme); err != nil {
@@ -115,6 +121,23 @@ func (f *inputFlags) load(cmd *cobra.Command, args []string) (d *alignment.Datas
 		d.Notes = append(d.Notes, fmt.Sprintf("%s defines charsets, which are not used; to partition by them, add -p %s", a.File, path))
 	}
 	return d, path, nil
+}
+
+// savedScheme returns the partitions of the JSON result that -m names, if it names one that has any.
+func (f *inputFlags) savedScheme(cmd *cobra.Command) (*alignment.Scheme, error) {
+	model := cmd.Flags().Lookup("model")
+	if model == nil || !problem.IsSaved(model.Value.String()) {
+		return nil, nil
+	}
+	saved, err := problem.ReadSaved(model.Value.String())
+	if err != nil {
+		return nil, err
+	}
+	f.saved = saved.File
+	if link := cmd.Flags().Lookup("branch-lengths"); link != nil && link.Changed && len(saved.Partitions) > 1 && link.Value.String() != saved.Linkage {
+		return nil, fault.At(saved.File, 0, "this fit has %s branch lengths; leave --branch-lengths out", saved.Linkage)
+	}
+	return saved.Scheme()
 }
 
 func modelType(text string) alphabet.Type {

@@ -38,6 +38,7 @@ standard error. A file named - is standard input.`,
 	root.AddCommand(
 		newCheckCommand(a),
 		newInferCommand(a),
+		newEvaluateCommand(a),
 		newCompareCommand(a),
 		newSimulateCommand(a),
 		newTreeCommand(a),

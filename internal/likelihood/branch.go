@@ -129,7 +129,7 @@ func (s *solver) propose(t, slope, curve float64) float64 {
 // Smooth fits every branch in turn, until a pass gains less than tolerance or the
 // passes are used up, and returns the log-likelihood.
 func (e *Engine) Smooth(tolerance float64, passes int) float64 {
-	return e.SmoothExcept(nil, tolerance, passes)
+	return e.SmoothExcept(e.held, tolerance, passes)
 }
 
 // SmoothExcept is Smooth, leaving alone the edges that are held.

@@ -79,6 +79,7 @@ type Engine struct {
 	tree      *topology.Tree
 	parts     []*part
 	minLength float64
+	held      []bool // by edge; see Hold
 
 	whole   *layout // every category of every site
 	working *layout // the one that stores messages: whole, or what Narrow left of it

@@ -28,14 +28,23 @@ func (e *Engine) Fit(ctx context.Context, tolerance, loss float64) float64 {
 		}
 		// While the steps between joint fits gain much, there is no point in making those exact.
 		within = max(tolerance, (value-fitted)/10)
-		fitted = e.fitJointly(ctx, within, true)
+		fitted = e.fitJointly(ctx, within, true, true)
 	}
 }
 
 // FitModels fits the models to within tolerance, leaving the lengths as they are.
 func (e *Engine) FitModels(ctx context.Context, tolerance float64) {
-	e.fitJointly(ctx, tolerance, false)
+	e.fitJointly(ctx, tolerance, false, false)
 }
+
+// FitAtLengths is FitModels with the rates of the partitions, which share one set of
+// lengths, fitted too. Their mean stays 1, so the lengths keep their meaning.
+func (e *Engine) FitAtLengths(ctx context.Context, tolerance float64) {
+	e.fitJointly(ctx, tolerance, false, !e.SharedRate && len(e.parts) > len(e.solvers))
+}
+
+// Hold keeps the marked edges at length 0 in Fit and Smooth, as a polytomy needs.
+func (e *Engine) Hold(held []bool) { e.held = held }
 
 // jointFit lays everything to be fitted out in one vector: each partition's block,
 // and then the square roots of the lengths, in which the likelihood is nearly quadratic.
@@ -44,11 +53,13 @@ type jointFit struct {
 	program []op
 	blocks  []*block
 	lengths int // where they start
+	// meanHeld makes each rate relative to the mean of them all.
+	meanHeld bool
 }
 
-func (e *Engine) fitJointly(ctx context.Context, tolerance float64, lengths bool) float64 {
-	f := jointFit{Engine: e, program: e.planGradient()}
-	scale := lengths && (!e.SharedRate || len(e.parts) == len(e.solvers))
+func (e *Engine) fitJointly(ctx context.Context, tolerance float64, lengths, rates bool) float64 {
+	f := jointFit{Engine: e, program: e.planGradient(), meanHeld: rates && !lengths}
+	scale := rates && (!e.SharedRate || len(e.parts) == len(e.solvers))
 	var x []float64
 	var problem optimise.Problem
 	for _, p := range e.parts {
@@ -63,6 +74,9 @@ func (e *Engine) fitJointly(ctx context.Context, tolerance float64, lengths bool
 	for i := 0; lengths && i < len(e.curvatures); i++ {
 		x = append(x, math.Sqrt(e.tree.Length(topology.Edge(i/e.tree.Sets()), i%e.tree.Sets())))
 		problem.Lower, problem.Upper = append(problem.Lower, math.Sqrt(e.minLength)), append(problem.Upper, math.Sqrt(MaxLength))
+		if e.held != nil && e.held[i/e.tree.Sets()] {
+			problem.Lower[len(x)-1], problem.Upper[len(x)-1], e.curvatures[i] = 0, 0, 1
+		}
 	}
 	for _, b := range f.blocks {
 		b.estimateInformation(x)
@@ -76,7 +90,7 @@ func (e *Engine) fitJointly(ctx context.Context, tolerance float64, lengths bool
 	}
 	value := -problem.Minimise(x, tolerance)
 	f.set(x)
-	if scale {
+	if scale && lengths {
 		e.normaliseRates()
 	}
 	e.Refresh()
@@ -87,9 +101,12 @@ func (f *jointFit) set(x []float64) {
 	for _, b := range f.blocks {
 		b.set(x)
 	}
+	if f.meanHeld {
+		f.divideRates()
+	}
 	for i, root := range x[f.lengths:] {
 		length := root * root
-		if root <= math.Sqrt(f.minLength) {
+		if root > 0 && root <= math.Sqrt(f.minLength) {
 			length = f.minLength
 		}
 		f.tree.SetLength(topology.Edge(i/f.tree.Sets()), i%f.tree.Sets(), length)
@@ -123,6 +140,15 @@ func (f *jointFit) evaluate(x, slopes []float64) (value float64) {
 			byRoots[i] += 2 * roots[i] * b.gradient.lengths[i/f.tree.Sets()]
 		}
 	}
+	if f.meanHeld { // raising one rate lowers them all
+		all := 0.0
+		for _, b := range f.blocks {
+			all += slopes[b.end-1]
+		}
+		for _, b := range f.blocks {
+			slopes[b.end-1] -= all * b.Rate * b.sites / f.solvers[0].sites
+		}
+	}
 	for i := range slopes {
 		slopes[i] = -slopes[i]
 	}
@@ -138,9 +164,8 @@ func (f *jointFit) precondition(v []float64, held []bool) {
 	}
 }
 
-// normaliseRates moves the mean rate of each set's partitions into its lengths,
-// which are then substitutions per site.
-func (e *Engine) normaliseRates() {
+// divideRates divides the rates of each set's partitions by their mean, and returns the means.
+func (e *Engine) divideRates() []float64 {
 	means := make([]float64, len(e.solvers))
 	for _, p := range e.parts {
 		means[p.LengthSet] += p.Rate * p.sites / e.solvers[p.LengthSet].sites
@@ -148,6 +173,13 @@ func (e *Engine) normaliseRates() {
 	for _, p := range e.parts {
 		p.Rate /= means[p.LengthSet]
 	}
+	return means
+}
+
+// normaliseRates moves the mean rate of each set's partitions into its lengths,
+// which are then substitutions per site.
+func (e *Engine) normaliseRates() {
+	means := e.divideRates()
 	for edge := range topology.Edge(e.tree.Edges()) {
 		for set, mean := range means {
 			if length := e.tree.Length(edge, set); length > e.minLength {

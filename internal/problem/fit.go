@@ -21,11 +21,13 @@ type Fit struct {
 
 // PartitionFit is one partition's part of a Fit.
 type PartitionFit struct {
-	Name  string  `json:"name"`
-	Type  string  `json:"type"`
-	Sites int     `json:"sites"`
-	Model string  `json:"model"`
-	Rate  float64 `json:"rate"`
+	Name  string `json:"name"`
+	Type  string `json:"type"`
+	Sites int    `json:"sites"`
+	// Ranges lists the sites as partition files do, unless they are the whole alignment.
+	Ranges string  `json:"ranges,omitempty"`
+	Model  string  `json:"model"`
+	Rate   float64 `json:"rate"`
 	// Tree has the partition's own lengths, if they are separate.
 	Tree    string         `json:"tree,omitempty"`
 	Summary models.Summary `json:"summary"`
@@ -38,10 +40,10 @@ func (p *Problem) Describe(t *topology.Tree, machine likelihood.Options) Fit {
 		LogLikelihood: likelihood.New(topology.Restored(t.State()), p.Partitions, machine).Evaluate(),
 		Parameters:    p.Parameters(), Linkage: LinkageNames()[p.Linkage],
 	}
-	for _, part := range p.Partitions {
+	for i, part := range p.Partitions {
 		own := PartitionFit{
 			Name: part.Patterns.Name, Type: alignment.TypeName(part.Patterns.Alphabet.Type), Sites: len(part.Patterns.Columns),
-			Model: part.Model.String(), Rate: part.Rate, Summary: part.Model.Summary(),
+			Ranges: p.ranges[i], Model: part.Model.String(), Rate: part.Rate, Summary: part.Model.Summary(),
 		}
 		if t.Sets() > 1 {
 			own.Tree = p.named(t, func(e topology.Edge) float64 { return t.Length(e, part.LengthSet) }, nil).Newick()
@@ -60,7 +62,7 @@ func (p *Problem) Parameters() int {
 	for _, part := range p.Partitions {
 		count += part.Model.FreeParameters()
 	}
-	if p.Linkage == Proportional {
+	if p.Linkage == Proportional && p.saved == nil {
 		count += len(p.Partitions) - 1
 	}
 	return count

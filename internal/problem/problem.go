@@ -31,6 +31,7 @@ func LinkageNames() []string { return []string{"proportional", "shared", "separa
 // Options are the choices that define a likelihood.
 type Options struct {
 	// Model is for the partitions whose file names none. If empty, each gets its data type's default.
+	// It may also be the path of a JSON result, whose fit then gives every model, rate and the linkage.
 	Model   string
 	Linkage Linkage
 	// Constraint, if not nil, is a tree whose splits every result must display.
@@ -52,17 +53,28 @@ type Problem struct {
 	// Unchosen lists the partitions whose model is to be selected. Until then they have a stand-in.
 	Unchosen []int
 
-	taxa  *tree.Taxa
-	rowOf []int // by taxon of Data
+	taxa   *tree.Taxa
+	rowOf  []int          // by taxon of Data
+	ranges []string       // by partition, as it was given
+	saved  []PartitionFit // by partition, if a fit of several was read back
 }
 
 // New prepares d, which it does not change. Its errors are input errors.
 func New(d *alignment.Dataset, o Options, reporter run.Reporter) (*Problem, error) {
 	data := *d
 	data.Parts = slices.Clone(d.Parts)
-	p := &Problem{Data: &data, Linkage: o.Linkage, taxa: tree.NewTaxa(d.Taxa, "the alignment")}
+	p := &Problem{Data: &data, Linkage: o.Linkage, taxa: tree.NewTaxa(d.Taxa, "the alignment"), ranges: savedRanges(d)}
+	if IsSaved(o.Model) {
+		if err := p.takeSaved(o.Model); err != nil {
+			return nil, err
+		}
+		o.Model = ""
+	}
 	if err := p.chooseModels(o.Model, reporter); err != nil {
 		return nil, err
+	}
+	for i, part := range p.saved {
+		p.Partitions[i].Rate = part.Rate
 	}
 	var constraint *tree.Tree
 	var constrained []int
@@ -146,7 +158,7 @@ func (p *Problem) Identical() [][]string {
 
 // Engine returns the options of an engine for p, given the machine's.
 func (p *Problem) Engine(o likelihood.Options) likelihood.Options {
-	o.SharedRate = p.Linkage == Shared
+	o.SharedRate = p.Linkage == Shared || p.saved != nil
 	return o
 }
 
