@@ -17,6 +17,7 @@ const (
 	SPR                      // rounds of greedy SPR moves, as in RAxML-NG
 	NNI                      // random interchanges of a set of candidates, as in IQ-TREE
 	Holdout                  // SPR, stopped by the likelihood of sites that it has not seen
+	Draft                    // interchanges with one rate for each site, and one narrow climb
 
 	// These take a starting tree, and are not offered to users.
 	Polish // makes only the interchanges that pay
@@ -25,7 +26,7 @@ const (
 
 // StrategyNames are the words for the strategies that users can ask for.
 func StrategyNames() []string {
-	return []string{"standard", "fast", "thorough", "spr", "nni", "holdout"}
+	return []string{"standard", "fast", "thorough", "spr", "nni", "holdout", "draft"}
 }
 
 // Stop is the rule that ends a series of sweeps or of rounds of kicks.
@@ -62,7 +63,7 @@ func (s Strategy) effort(taxa int) effort {
 	// A small tree has few regions to mend one by one, and its local optima differ all over.
 	starts := min(max(400/taxa, 1), 6)
 	switch s {
-	case SPR, NNI, Holdout:
+	case SPR, NNI, Holdout, Draft:
 		return effort{starts: 1}
 	case Fast:
 		return effort{starts: 1, best: budget{patience: 1, most: 1, least: 48}}

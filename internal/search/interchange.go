@@ -54,20 +54,30 @@ func (c *climber) isWeak(e topology.Edge) bool {
 func (s *searcher) polish(ctx context.Context) {
 	s.engine.Narrow(searchLoss)
 	s.value = s.engine.Smooth(0.1, 1)
-	s.enqueue(s.tree.PreOrder(nil, s.tree.Top()))
-	for len(s.queue) > 0 && ctx.Err() == nil {
-		for _, e := range s.takeQueue() {
-			for way := 0; way < 2 && !s.tree.IsPendant(e) && ctx.Err() == nil; way++ {
-				s.tree.Begin()
-				value := s.interchange(e, way, s.value-3)
-				if !(value > s.value+2*minGain) || s.Constraint != nil && !s.Constraint.Allows(s.tree) {
-					s.tree.Undo()
+	s.accepted = s.observe
+	s.interchangeAll(ctx, s.Constraint, 3)
+	s.accepted = nil
+}
+
+// interchangeAll makes interchanges until none pays. One that loses less than
+// margin with its own branch fitted has the four neighbours fitted too.
+func (c *climber) interchangeAll(ctx context.Context, constraint *topology.Constraint, margin float64) {
+	c.enqueue(c.tree.PreOrder(nil, c.tree.Top()))
+	for len(c.queue) > 0 && ctx.Err() == nil {
+		for _, e := range c.takeQueue() {
+			for way := 0; way < 2 && !c.tree.IsPendant(e) && ctx.Err() == nil; way++ {
+				c.tree.Begin()
+				value := c.interchange(e, way, c.value-margin)
+				if !(value > c.value+2*minGain) || constraint != nil && !constraint.Allows(c.tree) {
+					c.tree.Undo()
 					continue
 				}
-				s.tree.Keep()
-				s.value = value
-				s.enqueueAround(e, 1)
-				s.observe()
+				c.tree.Keep()
+				c.value = value
+				c.enqueueAround(e, 1)
+				if c.accepted != nil {
+					c.accepted()
+				}
 			}
 		}
 	}

@@ -181,6 +181,8 @@ func (s *searcher) step(ctx context.Context, rng *rand.Rand) error {
 		switch s.Strategy {
 		case SPR, Holdout:
 			s.sprRound(ctx)
+		case Draft:
+			s.draft(ctx)
 		case NNI:
 			return s.iterate(ctx, rng)
 		default:

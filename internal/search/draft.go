@@ -1,0 +1,43 @@
+package search
+
+import (
+	"context"
+	"math"
+
+	"phylo/internal/parsimony"
+	"phylo/internal/topology"
+)
+
+// draftLoss is what a pattern may lose by Engine.Narrow while a draft's subtrees are regrafted.
+const draftLoss = 0.1
+
+// draftFunnel lets few regrafts through: enough to mend what parsimony gets wrong
+// about long branches and fragments, which interchanges cannot reach.
+func draftFunnel(changes float64) funnel {
+	return funnel{Reach: parsimony.Reach{Radius: 25, Slack: 3 + changes/4, Share: 0.15}, scored: 6, tried: 1, wake: 1}
+}
+
+// beginDraft makes interchanges with one rate for each site, as FastTree does
+// (Price, Dehal and Arkin 2010), and then queues every subtree for regrafting.
+func (c *climber) beginDraft(ctx context.Context, constraint *topology.Constraint) {
+	c.engine.Narrow(math.Inf(1))
+	c.value = c.engine.LogLikelihood(0)
+	c.interchangeAll(ctx, constraint, 1)
+
+	c.engine.Narrow(draftLoss)
+	c.value, c.funnel = c.engine.LogLikelihood(0), draftFunnel(c.meanChanges())
+	c.enqueue(c.tree.PreOrder(nil, c.tree.Top()))
+}
+
+// draft is the whole climb of the Draft strategy.
+func (s *searcher) draft(ctx context.Context) {
+	s.accepted = s.observe
+	for s.beginDraft(ctx, s.Constraint); len(s.queue) > 0; {
+		s.report(1 - float64(len(s.queue))/float64(s.tree.Edges()))
+		s.beginTest()
+		if s.sweep(ctx, len(s.queue)); !s.passesTest(s.promising) {
+			s.takeQueue()
+		}
+	}
+	s.accepted, s.state.Queue, s.state.Phase = nil, nil, finishing
+}
