@@ -154,7 +154,9 @@ func fit(ctx context.Context, parts []*likelihood.Partition, placed problem.Plac
 		if err := checkPossible(engine, parts, placed.Source); err != nil {
 			return search.Snapshot{}, err
 		}
-		engine.FitAtLengths(ctx, tolerance)
+		if len(parts) > 1 || parts[0].Model.FreeParameters() > 0 {
+			engine.FitAtLengths(ctx, tolerance)
+		}
 	} else {
 		absent := placed.Absent()
 		guessLengths(engine, parts, absent)
