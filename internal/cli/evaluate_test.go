@@ -17,15 +17,16 @@ import (
 
 type evaluated struct {
 	Best  int
-	Trees []struct {
-		problem.Fit
-		Tree      string
-		KH        float64 `json:"p_kh"`
-		SH        float64 `json:"p_sh"`
-		AU        float64 `json:"p_au"`
-		Plausible bool
-	}
-	Ancestral ancestralJSON
+	Trees []evaluatedRow
+}
+
+type evaluatedRow struct {
+	problem.Fit
+	Tree      string
+	KH        float64 `json:"p_kh"`
+	SH        float64 `json:"p_sh"`
+	AU        float64 `json:"p_au"`
+	Plausible bool
 }
 
 func evaluateTrees(t *testing.T, trees string, args ...string) (result evaluated) {

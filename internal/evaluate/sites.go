@@ -90,5 +90,5 @@ func Test(ctx context.Context, p *problem.Problem, values [][]float64, replicate
 		weights = append(weights, part.Patterns.Weights...)
 		ends = append(ends, len(weights))
 	}
-	return stats.TreeTests(values, weights, ends, replicates, run.Stream(seed, "tree tests", 0)), ctx.Err()
+	return stats.TreeTests(ctx, values, weights, ends, replicates, run.Stream(seed, "tree tests", 0)), ctx.Err()
 }

@@ -92,7 +92,7 @@ func TestTwoTreesAgainstTheNormalDistribution(t *testing.T) {
 	rng := rand.New(rand.NewPCG(2, 1))
 	for _, z := range []float64{0.3, 1.645, 3.5, 12} {
 		rows, weights := twoTrees(z, rng)
-		tests := TreeTests(rows, weights, nil, 10_000, rng)
+		tests := TreeTests(t.Context(), rows, weights, nil, 10_000, rng)
 		p := distuv.UnitNormal.CDF(-z)
 		delta := 0.002 + 0.05*math.Sqrt(p)
 		best, worse := tests[0], tests[1]
@@ -119,7 +119,7 @@ func TestAUFitRecoversDistanceAndCurvature(t *testing.T) {
 func TestCopiesOfATreeDoNotShareItsWins(t *testing.T) {
 	rows, weights := twoTrees(1, rand.New(rand.NewPCG(3, 1)))
 	test := func(rows ...[]float64) []TreeTest {
-		return TreeTests(rows, weights, nil, 500, rand.New(rand.NewPCG(4, 1)))
+		return TreeTests(t.Context(), rows, weights, nil, 500, rand.New(rand.NewPCG(4, 1)))
 	}
 	alone := test(rows...)
 	assert.Equal(t, []TreeTest{alone[0], alone[1], alone[0]}, test(rows[0], rows[1], rows[0]))
@@ -130,6 +130,6 @@ func TestStrataAreResampledSeparately(t *testing.T) {
 	// Each partition is unanimous, so only mixing them could let the second tree win.
 	rows, weights := [][]float64{{-1, -3}, {-3, -1.5}}, []int{20, 20}
 	rng := rand.New(rand.NewPCG(5, 1))
-	assert.Equal(t, []TreeTest{{1, 1, 1, 1}, {}}, TreeTests(rows, weights, []int{1, 2}, 1000, rng))
-	assert.Greater(t, TreeTests(rows, weights, nil, 1000, rng)[1].BP, 0.1)
+	assert.Equal(t, []TreeTest{{1, 1, 1, 1}, {}}, TreeTests(t.Context(), rows, weights, []int{1, 2}, 1000, rng))
+	assert.Greater(t, TreeTests(t.Context(), rows, weights, nil, 1000, rng)[1].BP, 0.1)
 }

@@ -1,6 +1,7 @@
 package stats
 
 import (
+	"context"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -30,7 +31,8 @@ type TreeTest struct {
 //
 // Trees with the same site log-likelihoods are tested as one and get the same
 // results, so that copies of a tree do not share out its wins.
-func TreeTests(siteLnL [][]float64, weights []int, strata []int, replicates int, rng *rand.Rand) []TreeTest {
+// The results mean nothing if ctx is cancelled.
+func TreeTests(ctx context.Context, siteLnL [][]float64, weights []int, strata []int, replicates int, rng *rand.Rand) []TreeTest {
 	counts := make([]float64, len(weights))
 	for i, w := range weights {
 		counts[i] = float64(w)
@@ -38,7 +40,7 @@ func TreeTests(siteLnL [][]float64, weights []int, strata []int, replicates int,
 	distinct, index := mergeTrees(siteLnL, counts)
 	merged := []TreeTest{{BP: 1, KH: 1, SH: 1, AU: 1}}
 	if len(distinct) > 1 {
-		merged = newRELL(distinct, weights, counts, strata).test(replicates, rng)
+		merged = newRELL(distinct, weights, counts, strata).test(ctx, replicates, rng)
 	}
 	tests := make([]TreeTest, len(siteLnL))
 	for tree, i := range index {
@@ -69,15 +71,19 @@ func mergeTrees(rows [][]float64, counts []float64) (distinct [][]float64, index
 
 // rell scores trees on replicates of the sites.
 type rell struct {
-	rows     [][]float64
-	observed []float64
-	strata   []*Resampler
-	counts   []float64
+	byPattern []float64 // each tree's log-likelihood, pattern after pattern
+	drawn     []int32
+	observed  []float64
+	strata    []*Resampler
+	counts    []float64
 }
 
 func newRELL(rows [][]float64, weights []int, counts []float64, ends []int) *rell {
-	r := &rell{rows: rows, counts: make([]float64, len(weights))}
-	for _, row := range rows {
+	r := &rell{byPattern: make([]float64, len(rows)*len(weights)), counts: make([]float64, len(weights)), drawn: make([]int32, len(weights))}
+	for tree, row := range rows {
+		for pattern, value := range row {
+			r.byPattern[pattern*len(rows)+tree] = value
+		}
 		r.observed = append(r.observed, floats.Dot(row, counts))
 	}
 	if len(ends) == 0 {
@@ -104,14 +110,32 @@ func (r *rell) scale(tenths int) float64 {
 	return float64(drawn) / float64(sites)
 }
 
-func (r *rell) replicate(tenths int, rng *rand.Rand, scores []float64) {
+// grow makes scores those of a replicate at a scale in tenths. Above the first scale it
+// adds sites to the replicate of the scale before: each scale's replicates are distributed
+// as fresh ones would be, for a seventh of the draws.
+func (r *rell) grow(tenths int, rng *rand.Rand, scores []float64) {
 	rest := r.counts
 	for _, s := range r.strata {
-		s.Draw(scaled(s, tenths), rng, rest)
+		sites := scaled(s, tenths)
+		if tenths > firstScale {
+			sites -= scaled(s, tenths-1)
+		}
+		s.Draw(sites, rng, rest)
 		rest = rest[len(s.weights):]
 	}
-	for tree, row := range r.rows {
-		scores[tree] = floats.Dot(row, r.counts)
+	if tenths == firstScale {
+		clear(scores)
+	}
+	// Most patterns are not drawn, and the trees of each that is lie side by side.
+	drawn := 0
+	for pattern, count := range r.counts {
+		r.drawn[drawn] = int32(pattern)
+		if count != 0 {
+			drawn++
+		}
+	}
+	for _, pattern := range r.drawn[:drawn] {
+		floats.AddScaled(scores, r.counts[pattern], r.byPattern[int(pattern)*len(scores):][:len(scores)])
 	}
 }
 
@@ -138,20 +162,22 @@ func (r ranking) rival(tree int) int {
 	return r.best
 }
 
-func (r *rell) test(replicates int, rng *rand.Rand) []TreeTest {
-	n := len(r.rows)
+func (r *rell) test(ctx context.Context, replicates int, rng *rand.Rand) []TreeTest {
+	n := len(r.observed)
 	order := rank(r.observed)
 	tallies := make([]multiscale, n)
 	for tree := range tallies {
 		tallies[tree].deficit = r.observed[order.rival(tree)] - r.observed[tree]
 	}
-	tests, scores := make([]TreeTest, n), make([]float64, n)
+	tests, scores, centred := make([]TreeTest, n), make([]float64, n), make([]float64, n)
 	var scales [scaleCount]float64
 	for k := range scales {
-		tenths := firstScale + k
-		scales[k] = r.scale(tenths)
-		for range replicates {
-			r.replicate(tenths, rng, scores)
+		scales[k] = r.scale(firstScale + k)
+	}
+	for i := 0; i < replicates && ctx.Err() == nil; i++ {
+		for k := range scales {
+			tenths := firstScale + k
+			r.grow(tenths, rng, scores)
 			now := rank(scores)
 			for tree := range tallies {
 				tallies[tree].add(k, (scores[now.rival(tree)]-scores[tree])/scales[k])
@@ -160,14 +186,13 @@ func (r *rell) test(replicates int, rng *rand.Rand) []TreeTest {
 				continue
 			}
 			// Under the null hypotheses of KH and SH, every tree is expected to score the same.
-			floats.Sub(scores, r.observed)
-			top := slices.Max(scores)
+			top := slices.Max(floats.SubTo(centred, scores, r.observed))
 			tests[now.best].BP++
 			for tree := range tests {
-				if scores[order.rival(tree)]-scores[tree] >= tallies[tree].deficit {
+				if centred[order.rival(tree)]-centred[tree] >= tallies[tree].deficit {
 					tests[tree].KH++
 				}
-				if top-scores[tree] >= tallies[tree].deficit {
+				if top-centred[tree] >= tallies[tree].deficit {
 					tests[tree].SH++
 				}
 			}
