@@ -89,7 +89,7 @@ func parseRAxML(file string, data []byte, typeOf ModelType) (*Scheme, error) {
 			continue
 		}
 		p := Partition{Line: lines.number}
-		fields := splitOutsideBraces(left, ',')
+		fields := SplitOutsideBraces(left, ',')
 		if len(fields) > 1 {
 			p.setModel(fields[0], typeOf)
 			fields = fields[1:]
@@ -115,8 +115,8 @@ func (p *Partition) setModel(text string, typeOf ModelType) {
 	}
 }
 
-// splitOutsideBraces splits text at a separator, except within the braces or brackets of a model.
-func splitOutsideBraces(text string, separator byte) []string {
+// SplitOutsideBraces splits text at a separator, except within the braces or brackets of a model.
+func SplitOutsideBraces(text string, separator byte) []string {
 	var fields []string
 	start, depth := 0, 0
 	for i, c := range []byte(text) {

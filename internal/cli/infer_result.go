@@ -44,8 +44,11 @@ func comma(n int) string { return humanize.Comma(int64(n)) }
 
 // describeProblem is the line that tells users what is about to be analysed.
 func describeProblem(p *problem.Problem) string {
-	return fmt.Sprintf("%s taxa, %s sites (%s patterns) of %s data; model: %s.",
-		comma(len(p.Data.Taxa)), comma(p.Sites()), comma(p.Data.Patterns()), p.Data.Type(), modelName(p))
+	return fmt.Sprintf("%s; model: %s.", describeData(p), modelName(p))
+}
+
+func describeData(p *problem.Problem) string {
+	return fmt.Sprintf("%s taxa, %s sites (%s patterns) of %s data", comma(len(p.Data.Taxa)), comma(p.Sites()), comma(p.Data.Patterns()), p.Data.Type())
 }
 
 func presentInference(path string, p *problem.Problem, o infer.Options, r infer.Result) analysisResult {

@@ -19,9 +19,12 @@ import (
 type modelFlags struct{ problem.Options }
 
 func (f *modelFlags) register(cmd *cobra.Command) {
-	flags := cmd.Flags()
-	flags.StringVarP(&f.Model, "model", "m", "", "the substitution `model`, such as GTR+G4 or LG+F+R4 (default: GTR+FO+I+G4 for DNA)")
-	flags.Var(wordFlag[problem.Linkage]{value: &f.Linkage, words: problem.LinkageNames()},
+	cmd.Flags().StringVarP(&f.Model, "model", "m", "", "the substitution `model`, such as GTR+G4 or LG+F+R4 (default: GTR+FO+I+G4 for DNA)")
+	f.registerLinkage(cmd)
+}
+
+func (f *modelFlags) registerLinkage(cmd *cobra.Command) {
+	cmd.Flags().Var(wordFlag[problem.Linkage]{value: &f.Linkage, words: problem.LinkageNames()},
 		"branch-lengths", "the `link` between partitions' branch lengths: proportional, shared or separate")
 }
 

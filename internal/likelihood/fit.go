@@ -43,6 +43,11 @@ func (e *Engine) FitAtLengths(ctx context.Context, tolerance float64) {
 	e.fitJointly(ctx, tolerance, false, !e.SharedRate && len(e.parts) > len(e.solvers))
 }
 
+// FitScaled is FitModels for a single partition, with its rate fitted too.
+func (e *Engine) FitScaled(ctx context.Context, tolerance float64) {
+	e.fitJointly(ctx, tolerance, false, true)
+}
+
 // Hold keeps the marked edges at length 0 in Fit and Smooth, as a polytomy needs.
 func (e *Engine) Hold(held []bool) { e.held = held }
 
@@ -58,7 +63,7 @@ type jointFit struct {
 }
 
 func (e *Engine) fitJointly(ctx context.Context, tolerance float64, lengths, rates bool) float64 {
-	f := jointFit{Engine: e, program: e.planGradient(), meanHeld: rates && !lengths}
+	f := jointFit{Engine: e, program: e.planGradient(), meanHeld: rates && !lengths && len(e.parts) > 1}
 	scale := rates && (!e.SharedRate || len(e.parts) == len(e.solvers))
 	var x []float64
 	var problem optimise.Problem

@@ -10,11 +10,32 @@ import (
 // Name returns the model without its values, such as GTR+FO+I+G4.
 // Frequencies that were given in braces show as +FU.
 func (m *Model) Name() string {
-	name := m.family.name
-	if m.source != m.family.source || m.source == estimated {
-		name += [...]string{equal: "+FQ", counted: "+F", estimated: "+FO", given: "+FU"}[m.source]
+	return m.family.name + m.frequencyTerm() + m.siteTerms(func(quantity, ...float64) string { return "" })
+}
+
+// Specification returns a string that Parse reads back as this model, with only the fixed values in
+// braces. It comes in two halves: the process, and the rates among sites.
+func (m *Model) Specification() (process, sites string) {
+	fixed := func(q quantity, values ...float64) string {
+		if m.isFree(q) {
+			return ""
+		}
+		return braces(values...)
 	}
-	return name + m.siteTerms(func(...float64) string { return "" })
+	if process = m.family.name; !m.family.empirical && len(m.classRates) > 1 {
+		process += fixed(exchangeRates, m.classRates...)
+	}
+	if process += m.frequencyTerm(); m.source == given {
+		process += braces(m.frequencies...)
+	}
+	return process, m.siteTerms(fixed)
+}
+
+func (m *Model) frequencyTerm() string {
+	if m.source == m.family.source && m.source != estimated {
+		return ""
+	}
+	return [...]string{equal: "+FQ", counted: "+F", estimated: "+FO", given: "+FU"}[m.source]
 }
 
 // String returns the model with every value fixed in braces, in a form that Parse
@@ -37,24 +58,24 @@ func (m *Model) String() string {
 	case m.source != equal && (m.source != published || f.fromFile):
 		text += "+F" + braces(m.frequencies...)
 	}
-	return text + m.siteTerms(braces)
+	return text + m.siteTerms(func(_ quantity, values ...float64) string { return braces(values...) })
 }
 
 // siteTerms writes the terms for variation among sites, with values as show gives them.
-func (m *Model) siteTerms(show func(...float64) string) string {
+func (m *Model) siteTerms(show func(quantity, ...float64) string) string {
 	text := ""
 	if m.invariant != 0 {
-		text += "+I" + show(m.invariant)
+		text += "+I" + show(invariantShare, m.invariant)
 	}
 	switch m.variation {
 	case gamma:
-		text += "+G" + strconv.Itoa(m.categories) + show(m.shape)
+		text += "+G" + strconv.Itoa(m.categories) + show(gammaShape, m.shape)
 	case freeRate:
 		var values []float64
 		for _, c := range sortedCategories(m.rates, m.weights) {
 			values = append(values, c.Weight, c.Rate)
 		}
-		text += "+R" + strconv.Itoa(m.categories) + show(values...)
+		text += "+R" + strconv.Itoa(m.categories) + show(categoryRates, values...)
 	}
 	if m.ascertained {
 		text += "+ASC"

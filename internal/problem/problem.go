@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"phylo/internal/alignment"
-	"phylo/internal/alphabet"
 	"phylo/internal/likelihood"
 	"phylo/internal/run"
 	"phylo/internal/topology"
@@ -103,7 +102,6 @@ func (p *Problem) chooseRows(keepCopies bool, constraint *tree.Tree, constrained
 	}
 	_, groups := p.Data.Distinct()
 	p.rowOf = make([]int, len(p.Data.Taxa))
-	var firsts []int
 	for _, group := range groups {
 		rows := map[tree.Node]int{} // by parent
 		// Copies that are free go with the first one that is not.
@@ -118,8 +116,8 @@ func (p *Problem) chooseRows(keepCopies bool, constraint *tree.Tree, constrained
 			}
 			row, known := rows[parent]
 			if !known || keepCopies {
-				row, rows[parent] = len(firsts), len(firsts)
-				firsts, p.Names = append(firsts, taxon), append(p.Names, nil)
+				row, rows[parent] = len(p.Names), len(p.Names)
+				p.Names = append(p.Names, nil)
 			}
 			p.rowOf[taxon], p.Names[row] = row, append(p.Names[row], p.Data.Taxa[taxon])
 		}
@@ -127,14 +125,7 @@ func (p *Problem) chooseRows(keepCopies bool, constraint *tree.Tree, constrained
 	for len(p.Names) < 3 {
 		p.Names = append(p.Names, nil)
 	}
-	for i, patterns := range p.Data.Subset(firsts).Parts {
-		for len(patterns.Rows) < 3 {
-			patterns.Rows = append(patterns.Rows, slices.Repeat([]alphabet.Code{patterns.Alphabet.Missing()}, len(patterns.Weights)))
-		}
-		if p.Partitions[i].Patterns = patterns; p.Linkage == Separate {
-			p.Partitions[i].LengthSet = i
-		}
-	}
+	p.attachRows()
 }
 
 // Sites returns the number of sites that are analysed.

@@ -1,0 +1,160 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"phylo/internal/alignment"
+	"phylo/internal/fault"
+	"phylo/internal/problem"
+	"phylo/internal/run"
+	"phylo/internal/selection"
+	"phylo/internal/tree"
+)
+
+// choiceFlags are the flags of every command that selects models.
+type choiceFlags struct {
+	selection.Choices
+	models   string
+	criteria []string
+}
+
+func (f *choiceFlags) register(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringVar(&f.models, "models", "", "the candidates: 24, 88, all, protein, nuclear, mitochondrial, viral, morphological, or a `list` such as HKY+G,GTR+I+G")
+	flags.StringSliceVar(&f.criteria, "criterion", nil, "the `criteria`, of which the first decides: bic, aic, aicc, dt, hlrt, dlrt, hlrt-backward, dlrt-backward, hlrt-classical")
+	flags.BoolVar(&f.Merge, "merge-partitions", false, "join partitions that one model fits well enough")
+}
+
+// settle reads the flags into the choices.
+func (f *choiceFlags) settle() error {
+	var setErr, err error
+	f.Models, setErr = selection.ParseSet(f.models)
+	f.Criteria, err = selection.ParseCriteria(f.criteria)
+	return errors.Join(setErr, err)
+}
+
+func (f *choiceFlags) identify(id run.Identity) run.Identity {
+	return id.With("--models", f.Models).With("--criterion", f.Criteria).With("--merge-partitions", f.Merge)
+}
+
+type selectFlags struct {
+	choiceFlags
+	input inputFlags
+	model modelFlags
+	tree  string
+}
+
+func newSelectCommand(a *app) *cobra.Command {
+	var f selectFlags
+	cmd := &cobra.Command{
+		Use:     "select-model ALIGNMENT",
+		GroupID: groupAnalyses,
+		Short:   "Choose a substitution model or a partition scheme, and see whether it matters",
+		Long: `Fit substitution models to an alignment and print a row for each, best first:
+
+  model           the string to give -m
+  log_likelihood  the highest, with the branch lengths fitted too
+  parameters      the free ones, branch lengths included
+  aic, aicc, bic  information criteria; the smallest is best
+  dt              the expected error in the branch lengths
+  weight          the model's share of the evidence, by the first criterion
+  chosen_by       the criteria that choose the model
+  status          fitted, or skipped if it could be seen to have no chance
+
+Nothing is skipped if --models is given. With partitions there is a row for each
+subset instead, and the scheme is saved as PREFIX.scheme.nex for infer -p.`,
+		Example: `  phylo select-model genes.fasta
+  phylo select-model genes.fasta --impact
+  phylo select-model genes.fasta --models 88 --criterion aicc,dlrt -t bionj
+  phylo select-model genes.fasta -p genes.part --merge-partitions`,
+		Args: cobra.ArbitraryArgs,
+		RunE: func(cmd *cobra.Command, args []string) error { return a.selectModel(cmd, args, &f) },
+	}
+	f.input.register(cmd)
+	f.register(cmd)
+	f.model.registerLinkage(cmd)
+	flags := cmd.Flags()
+	flags.StringVarP(&f.tree, "tree", "t", "", "compare the models on the tree in this `file`, or on that from distances if it is bionj (default: a quick search)")
+	flags.BoolVar(&f.SearchEach, "search-each", false, "search for the best tree under each model, starting from that tree")
+	flags.Float64Var(&f.TestLevel, "lrt-level", selection.DefaultTestLevel, "the `p-value` below which a likelihood-ratio test takes the richer model")
+	flags.Float64Var(&f.Confidence, "confidence", selection.DefaultConfidence, "the `weight` that a confidence set of models must reach")
+	a.addAnalysisFlags(cmd)
+	return cmd
+}
+
+func (f *selectFlags) settle() error {
+	errs := []error{f.choiceFlags.settle()}
+	if !(f.TestLevel > 0 && f.TestLevel < 1) {
+		errs = append(errs, fault.Input("--lrt-level is %v; give a p-value between 0 and 1", f.TestLevel))
+	}
+	if !(f.Confidence > 0 && f.Confidence <= 1) {
+		errs = append(errs, fault.Input("--confidence is %v; give a weight above 0 and at most 1, such as 0.95", f.Confidence))
+	}
+	if f.BIONJ = strings.EqualFold(f.tree, "bionj"); f.BIONJ {
+		f.tree = ""
+	}
+	return errors.Join(errs...)
+}
+
+func (a *app) selectModel(cmd *cobra.Command, args []string, f *selectFlags) error {
+	if err := f.settle(); err != nil {
+		return err
+	}
+	d, path, err := f.input.load(cmd, args)
+	if err != nil {
+		return err
+	}
+	a.announce(d)
+	given, err := readOptionalTree(cmd, f.tree)
+	if err != nil {
+		return err
+	}
+	job, err := a.selection(d, path, given, f)
+	if err != nil {
+		return err
+	}
+	job.inputs = slices.Concat([]string{path, f.tree}, f.Models.Files(), f.input.files(args))
+	return a.analyse(cmd, job)
+}
+
+// selection checks the options against one alignment, and returns its analysis without the inputs.
+func (a *app) selection(d *alignment.Dataset, path string, given *tree.Tree, f *selectFlags) (analysis, error) {
+	p, err := selection.NewProblem(d, f.Models, problem.Options{Linkage: f.model.Linkage, KeepCopies: given != nil}, a.console)
+	if err != nil {
+		return analysis{}, err
+	}
+	o := selection.Options{Choices: f.Choices}
+	if err := o.Check(p); err != nil {
+		return analysis{}, err
+	}
+	if o.Search, o.Workers, err = a.searchOptions(p, o.ExtraBytes(p)); err != nil {
+		return analysis{}, err
+	}
+	if given != nil {
+		if o.Search.Start, err = p.Topology(given); err != nil {
+			return analysis{}, err
+		}
+		if given.Unrooted().Len() < 2*len(given.Tips())-2 {
+			a.console.Notef("Note: the polytomies of %s are resolved arbitrarily, and alike for every model.", f.tree)
+		}
+	}
+	return analysis{
+		identity: f.identify(problemIdentity(p)).With("the tree", treeDigest(given)).With("-t bionj", f.BIONJ).
+			With("--search-each", f.SearchEach).With("--lrt-level", f.TestLevel).With("--confidence", f.Confidence),
+		extraSuffixes: []string{schemeSuffix},
+		compute: func(ctx context.Context, checkpoint *run.Checkpoint) (analysisResult, error) {
+			a.console.Notef("%s.", describeData(p))
+			o.Search.Checkpoint = checkpoint
+			result, err := selection.Run(ctx, p, o)
+			if err != nil {
+				return analysisResult{}, err
+			}
+			return presentSelection(path, p, o, result), nil
+		},
+	}, nil
+}
