@@ -22,9 +22,12 @@ func (s Snapshot) Restore(parts []*likelihood.Partition) *topology.Tree {
 	return topology.Restored(s.Tree)
 }
 
-func (c *climber) snapshot() Snapshot {
-	s := Snapshot{Tree: c.tree.State(), LogLikelihood: c.value}
-	for _, p := range c.parts {
+func (c *climber) snapshot() Snapshot { return NewSnapshot(c.tree, c.parts, c.value) }
+
+// NewSnapshot copies a tree and the values of its partitions.
+func NewSnapshot(t *topology.Tree, parts []*likelihood.Partition, logLikelihood float64) Snapshot {
+	s := Snapshot{Tree: t.State(), LogLikelihood: logLikelihood}
+	for _, p := range parts {
 		x, _, _ := p.Model.Parameters()
 		s.Parameters, s.Rates = append(s.Parameters, x), append(s.Rates, p.Rate)
 	}
