@@ -23,9 +23,10 @@ type Partition struct {
 	LengthSet int
 	// Processes, if not nil, gives each edge a process of its own, and
 	// RootFrequencies the composition at Options.Root. Model then supplies only
-	// the rates among sites, and only Evaluate and Sites apply.
+	// the rates among sites, and nothing that fits or regrafts applies.
 	Processes       []*models.Process
 	RootFrequencies []float64
+	FixedProcesses  bool
 }
 
 // Clone returns partitions whose models and rates change independently.
@@ -85,6 +86,7 @@ type Engine struct {
 	working *layout // the one that stores messages: whole, or what Narrow left of it
 	fresh   *topology.Fresh
 	store   func(topology.Arc)
+	away    []bool // by edge: whether its stored message leads away from the root
 	program []op
 	team    team
 	threads int // that may be used at present
@@ -105,6 +107,7 @@ func New(t *topology.Tree, partitions []*Partition, o Options) *Engine {
 	o.Threads = max(o.Threads, 1)
 	e := &Engine{Options: o, threads: o.Threads, tree: t, fresh: t.Watch(true), solvers: make([]solver, t.Sets())}
 	e.store, e.curvatures = e.planStore, make([]float64, t.Edges()*t.Sets())
+	e.away = make([]bool, t.Edges())
 	var tiles []*tile
 	sites, patterns := 0.0, 0
 	for _, partition := range partitions {

@@ -13,7 +13,8 @@ import (
 type gradient struct {
 	q, frequencies, rates, weights, lengths []float64
 	invariant                               float64
-	logRate                                 float64 // by the logarithm of Partition.Rate
+	logRate                                 float64     // by the logarithm of Partition.Rate
+	byEdge                                  [][]float64 // in place of q, as in Slopes
 }
 
 // planGradient returns a program that passes towards the root and back, and
@@ -49,6 +50,7 @@ func (e *Engine) planGradient() []op {
 				return
 			}
 			above := e.planJoin(temporary(inner+slot), rest, sibling, a.Edge(), false)
+			e.program[len(e.program)-1].away = true
 			left, right := t.Children(a)
 			if t.IsTip(right) {
 				left, right, b1, b2 = right, left, b2, b1
@@ -108,8 +110,8 @@ func (e *Engine) differentiate(p *part, program []op, workers []*worker) (float6
 func (p *part) rootGradient(outer []float64) *gradient {
 	n := len(p.frequencies)
 	g := &gradient{
-		q: make([]float64, n*n), frequencies: make([]float64, n),
-		rates: make([]float64, p.categories), weights: make([]float64, p.categories),
+		frequencies: make([]float64, n),
+		rates:       make([]float64, p.categories), weights: make([]float64, p.categories),
 		lengths: make([]float64, p.tree.Edges()),
 	}
 	_, weights := p.Model.Categories()
@@ -141,13 +143,18 @@ func (p *part) rootGradient(outer []float64) *gradient {
 // addBranchGradients applies the chain rule through P = exp(Q·τ). In the basis of
 // Q's eigenvectors, ∂P/∂Q multiplies entry (k,l) by (exp(λₖτ)-exp(λₗτ))/(λₖ-λₗ).
 func (p *part) addBranchGradients(g *gradient, outer []float64, w *worker) {
-	process, width := p.shared.process, p.States
-	n, size := process.States, width*width
+	n, width, size := len(p.frequencies), p.States, p.States*p.States
 	rates, weights := p.Model.Categories()
-	freeProcess := p.Model.HasFreeProcess()
-	half, byQ, grown := make([]float64, n*n), make([]float64, n*n), make([]float64, n)
+	freeProcess := p.Model.HasFreeProcess() || p.perEdge != nil && !p.FixedProcesses
+	half, grown := make([]float64, n*n), make([]float64, n)
+	sums := make([]float64, max(len(p.prepared), 1)*n*n)
 	for edge := range topology.Edge(p.tree.Edges()) {
-		w.grow(p, p.shared, p.length(edge))
+		s := p.spectralAt(edge)
+		if s.byQ == nil {
+			s.byQ, sums = sums[:n*n], sums[n*n:]
+		}
+		process, byQ := s.process, s.byQ
+		w.grow(p, s, p.length(edge))
 		for c := range p.categories {
 			byP := outer[(int(edge)*p.categories+c)*size:][:size]
 			if byP[0] == 0 && floats.Max(byP) == 0 { // no data behind this edge
@@ -162,7 +169,7 @@ func (p *part) addBranchGradients(g *gradient, outer []float64, w *worker) {
 			perRate := p.length(edge) * p.Rate
 			byTime := 0.0
 			for k := 1; k < n; k++ {
-				byTime += floats.Dot(byP, p.shared.basis[k*size:][:size]) * process.Values[k] * (grown[k] + 1)
+				byTime += floats.Dot(byP, s.basis[k*size:][:size]) * process.Values[k] * (grown[k] + 1)
 			}
 			g.rates[c] += byTime * perRate
 			g.lengths[edge] += byTime * p.Rate * rates[c]
@@ -190,14 +197,32 @@ func (p *part) addBranchGradients(g *gradient, outer []float64, w *worker) {
 			}
 		}
 	}
-	for k := 0; freeProcess && k < n; k++ {
+	if p.perEdge == nil {
+		g.q = p.shared.takeSlopes(half, freeProcess)
+	}
+	g.byEdge = make([][]float64, len(p.perEdge))
+	for edge, s := range p.perEdge {
+		g.byEdge[edge] = s.takeSlopes(half, freeProcess)
+	}
+}
+
+// takeSlopes hands over byQ, turned to the basis of the states if it is wanted.
+func (s *spectral) takeSlopes(scratch []float64, wanted bool) []float64 {
+	slopes, n := s.byQ, s.process.States
+	if s.byQ = nil; slopes == nil || !wanted {
+		return slopes
+	}
+	copy(scratch, slopes)
+	clear(slopes)
+	for k := range n {
 		for b := range n {
-			x := dot(byQ[k*n:][:n], process.Right[b*n:])
+			x := dot(scratch[k*n:][:n], s.process.Right[b*n:])
 			for a := range n {
-				g.q[a*n+b] += process.Left[k*n+a] * x
+				slopes[a*n+b] += s.process.Left[k*n+a] * x
 			}
 		}
 	}
+	return slopes
 }
 
 // dot is floats.Dot for vectors too short to repay a call.

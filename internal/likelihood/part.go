@@ -23,8 +23,8 @@ type part struct {
 	all, tiles []*tile   // of the whole layout, and of the working one
 	filled     float64   // the share of cells that hold data
 
-	shared      *spectral
-	perEdge     []*spectral
+	shared *spectral
+	directed
 	frequencies []float64     // at the root
 	basis       kernel.Buffer // as in kernel.Mixture
 	weights     kernel.Buffer
@@ -40,6 +40,7 @@ type spectral struct {
 	process *models.Process
 	basis   []float64 // the identity, then a projection for each eigenvalue but 0
 	rates   []float64 // those eigenvalues, times the rate of each category in turn
+	byQ     []float64 // while a gradient is summed: that by Q, in the basis of its eigenvectors
 }
 
 // carrier is what carries a message along a branch of some length.
@@ -94,15 +95,8 @@ func (p *part) index(site, row, rows int) int {
 func (p *part) refresh() {
 	process := p.Model.Process()
 	p.shared, p.frequencies = p.spectralOf(process, p.shared), process.Frequencies
-	if p.perEdge = nil; p.Processes != nil {
-		p.frequencies = p.RootFrequencies
-		known := map[*models.Process]*spectral{}
-		for _, own := range p.Processes {
-			if known[own] == nil {
-				known[own] = p.spectralOf(own, nil)
-			}
-			p.perEdge = append(p.perEdge, known[own])
-		}
+	if p.Processes != nil {
+		p.refreshProcesses()
 	}
 	n := process.States
 	for i := range n {
@@ -187,10 +181,7 @@ func (w *worker) prepare(p *part, c *carrier, e topology.Edge, length float64) {
 			c.table = kernel.Allocate(p.VectorBytes(table))
 		}
 	}
-	s := p.shared
-	if p.perEdge != nil {
-		s = p.perEdge[e]
-	}
+	s := p.spectralAt(e)
 	w.grow(p, s, length)
 	p.Transition(c.matrices, &s.basis[0], &w.exact[0], p.categories)
 	if p.tree.IsPendant(e) {

@@ -40,6 +40,7 @@ const (
 type op struct {
 	kind  opKind
 	half  bool // join along half of the edge
+	away  bool // join in the direction that leads away from the root
 	edge  topology.Edge
 	count int32
 	dst   operand
@@ -66,6 +67,8 @@ func (e *Engine) message(a topology.Arc) operand {
 func (e *Engine) planStore(a topology.Arc) {
 	left, right := e.tree.Children(a)
 	e.planJoin(e.storedMessage(a), e.storedMessage(left), e.storedMessage(right), a.Edge(), false)
+	e.away[a.Edge()] = e.leadsAway(a, left, right)
+	e.program[len(e.program)-1].away = e.away[a.Edge()]
 }
 
 func (e *Engine) planJoin(dst, a, b operand, along topology.Edge, half bool) operand {

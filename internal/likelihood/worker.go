@@ -129,7 +129,7 @@ func (w *worker) join(t *tile, o *op) {
 		dst = w.scratch[o.dst.index]
 		w.filled[o.dst.index] = dst
 	}
-	t.Join(dst, a, b, w.carrier(t.part, o.edge, o.half).matrices.Offset(t.matrixOffset), t.shape)
+	t.Join(dst, a, b, w.matrices(t.part, o).Offset(t.matrixOffset), t.shape)
 }
 
 func (w *worker) reserve(o operand) {

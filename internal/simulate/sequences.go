@@ -22,6 +22,21 @@ const batchCells = 64 << 20
 // from the model's frequencies at the root. It returns the tips from left to
 // right. Under +ASC every site varies.
 func Sequences(t *tree.Tree, m *models.Model, sites int, rng *rand.Rand) (names []string, rows [][]alphabet.Code, err error) {
+	process := m.Process()
+	return Along(t, Evolution{m, process.Frequencies, slices.Repeat([]*models.Process{process}, t.Len())}, sites, rng)
+}
+
+// Evolution is a process that may change over a tree.
+type Evolution struct {
+	// Model supplies the rates among sites, and +ASC.
+	*models.Model
+	RootFrequencies []float64
+	// Processes holds, by node, that of the branch above it.
+	Processes []*models.Process
+}
+
+// Along is Sequences with a process for each branch.
+func Along(t *tree.Tree, m Evolution, sites int, rng *rand.Rand) (names []string, rows [][]alphabet.Code, err error) {
 	if err := checkLengths(t); err != nil {
 		return nil, nil, err
 	}
@@ -87,8 +102,7 @@ func appendVariable(rows, batch [][]alphabet.Code, wanted int) {
 }
 
 // evolve returns a row for each tip.
-func evolve(t *tree.Tree, m *models.Model, sites int, rng *rand.Rand) [][]alphabet.Code {
-	process := m.Process()
+func evolve(t *tree.Tree, m Evolution, sites int, rng *rand.Rand) [][]alphabet.Code {
 	rates, weights := m.Categories()
 	// Invariant sites make a last category, of rate zero.
 	if m.Invariant() > 0 {
@@ -96,10 +110,10 @@ func evolve(t *tree.Tree, m *models.Model, sites int, rng *rand.Rand) [][]alphab
 	}
 	categories, root := make([]uint8, sites), make([]alphabet.Code, sites)
 	for site := range root {
-		categories[site], root[site] = pick(weights, rng.Float64()), pick(process.Frequencies, rng.Float64())
+		categories[site], root[site] = pick(weights, rng.Float64()), pick(m.RootFrequencies, rng.Float64())
 	}
 
-	n := process.States
+	n := m.States()
 	matrices := make([]float64, len(rates)*n*n)
 	sequences := make([][]alphabet.Code, t.Len())
 	sequences[t.Root()] = root
@@ -111,7 +125,7 @@ func evolve(t *tree.Tree, m *models.Model, sites int, rng *rand.Rand) [][]alphab
 		}
 		sequences[node] = row
 		for c, rate := range rates {
-			process.Transition(min(rate*t.Length(node), math.MaxFloat64), matrices[c*n*n:])
+			m.Processes[node].Transition(min(rate*t.Length(node), math.MaxFloat64), matrices[c*n*n:])
 		}
 		for site, state := range row {
 			from := matrices[(int(categories[site])*n+int(state))*n:][:n]

@@ -25,10 +25,15 @@ func (t *Tree) rewired(a Arc) {
 func (t *Tree) resized(e Edge) {
 	for _, w := range t.watchers {
 		if w.lengths {
-			w.drop(e.Arc())
-			w.drop(e.Arc().Reverse())
+			w.DropEdge(e)
 		}
 	}
+}
+
+// DropEdge marks as stale every value that depends on e.
+func (f *Fresh) DropEdge(e Edge) {
+	f.drop(e.Arc())
+	f.drop(e.Arc().Reverse())
 }
 
 // DropAll marks every value as stale.

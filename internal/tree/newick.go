@@ -210,7 +210,10 @@ func (p *parser) length(t *Tree, n Node) error {
 	// PAML marks branches after their lengths, as in "0.1 #1".
 	if mark := bytes.IndexAny(word, "#$"); mark > 0 {
 		if _, ok := parseNumber(word[mark+1:]); ok {
-			word = bytes.TrimSpace(word[:mark])
+			if t.marks == nil {
+				t.marks = map[Node]string{}
+			}
+			word, t.marks[n] = bytes.TrimSpace(word[:mark]), string(word[mark:])
 		}
 	}
 	length, ok := parseNumber(word)

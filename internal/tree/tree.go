@@ -30,7 +30,12 @@ type Tree struct {
 	// Where the tree was read, for messages. The root's line is where it starts.
 	file string
 	line []int32
+	// marks holds PAML's marks that followed lengths. Copies do not keep them.
+	marks map[Node]string
 }
+
+// Mark returns the #1 or $1 that followed the length of n where t was read, if any did.
+func (t *Tree) Mark(n Node) string { return t.marks[n] }
 
 // New returns a tree that has only a root, node 0.
 func New() *Tree { return newTree("", 1) }

@@ -1,0 +1,229 @@
+package branchwise
+
+import (
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"phylo/internal/alphabet"
+	"phylo/internal/kernel"
+	"phylo/internal/likelihood"
+	"phylo/internal/models"
+	"phylo/internal/topology"
+)
+
+// least is the smallest frequency or rate that a process is given.
+const least = 1e-9
+
+// Model is a rooted tree with its values and its data. After any change to Values,
+// call Update, or UpdateEdge if only one edge's classes have changed.
+type Model struct {
+	*Tree
+	Values
+	partitions []*partition
+	options    likelihood.Options
+	engine     *likelihood.Engine // made when it is first needed
+}
+
+// partition is what the engine reads, and what it takes to keep that up to date.
+type partition struct {
+	likelihood.Partition
+	// classOf gives each pair of states its place in a vector of exchange rates, or -1 for a rate of 0.
+	classOf   []int
+	share     float64 // of all the sites
+	processes map[[models.Aspects]int]*models.Process
+	// For guesses at what the data say: the sites that are not missing, and the rate at the start.
+	sites, rate float64
+}
+
+// New returns the homogeneous model with the current values of the partitions, which it
+// does not change. Their rows are the tips of t; without Patterns there is no likelihood.
+func New(t *Tree, partitions []*likelihood.Partition, o likelihood.Options) *Model {
+	m := &Model{Tree: t, options: o}
+	sites := 0.0
+	for _, source := range partitions {
+		p := &partition{
+			Partition: likelihood.Partition{Patterns: source.Patterns, Model: source.Model.SiteRates(), Rate: source.Rate, Processes: make([]*models.Process, t.Edges())},
+			processes: map[[models.Aspects]int]*models.Process{}, share: 1, rate: source.Rate,
+		}
+		if p.Patterns != nil {
+			p.share = float64(len(p.Patterns.Columns))
+			p.sites = p.share - float64(p.Patterns.MissingCells())/float64(t.Tips())
+			if t.Forked {
+				patterns := *p.Patterns
+				patterns.Rows = append(slices.Clip(patterns.Rows), slices.Repeat([]alphabet.Code{patterns.Alphabet.Missing()}, len(patterns.Weights)))
+				p.Patterns = &patterns
+			}
+		}
+		sites += p.share
+		m.partitions, m.Parts = append(m.partitions, p), append(m.Parts, p.start(source.Model, t.RootNode()+1))
+	}
+	for _, p := range m.partitions {
+		if p.share /= sites; len(partitions) > 1 && !o.SharedRate {
+			m.Shares = append(m.Shares, p.share*p.Rate)
+		}
+	}
+	if m.Shares != nil {
+		m.Shares = Logs(m.Shares)
+	}
+	m.Update()
+	return m
+}
+
+// start returns the values of a homogeneous model, and sets classOf.
+func (p *partition) start(model *models.Model, nodes int) (own Part) {
+	classes, rates, free := model.ExchangeClasses()
+	if p.classOf = classes; model.IsEmpirical() { // its pairs are alike only by chance, and may part ways
+		p.classOf, rates = pairsInUse(pick(rates, classes))
+	}
+	_, frequencies := model.RateMatrix()
+	for aspect, vector := range [...][]float64{frequencies, rates} {
+		own.Vectors[aspect] = Vectors{Logs: [][]float64{Logs(vector)}, Of: make([]int, nodes)}
+	}
+	if !model.HasFreeFrequencies() {
+		own.Vectors[models.Composition].Held = 1
+	}
+	if !free {
+		own.Vectors[models.Exchange].Held = 1
+	}
+	own.SiteRates, _, _ = p.Model.Parameters()
+	return own
+}
+
+// pairsInUse gives a class to each pair whose rate is not 0.
+func pairsInUse(exchange []float64) (classOf []int, rates []float64) {
+	for _, rate := range exchange {
+		if rate == 0 {
+			classOf = append(classOf, -1)
+		} else {
+			classOf, rates = append(classOf, len(rates)), append(rates, rate)
+		}
+	}
+	return classOf, rates
+}
+
+// pick returns the values at the given places, and 0 for a place of -1.
+func pick(values []float64, places []int) []float64 {
+	picked := make([]float64, len(places))
+	for i, place := range places {
+		if place >= 0 {
+			picked[i] = values[place]
+		}
+	}
+	return picked
+}
+
+// Partition returns a partition as the engine sees it, not to be changed. Its Model has only the rates among sites.
+func (m *Model) Partition(i int) *likelihood.Partition { return &m.partitions[i].Partition }
+
+// ExchangeClasses gives each pair of states its place in a partition's vectors of exchange rates, or -1.
+func (m *Model) ExchangeClasses(i int) []int { return m.partitions[i].classOf }
+
+// Snapshot returns a copy of the model's state.
+func (m *Model) Snapshot() State { return State{m.Values.Clone(), m.State(), m.Shape} }
+
+// Restore puts the model in a state that it, or one of the same data, has been in.
+func (m *Model) Restore(s State) {
+	m.Tree.Restore(s.Topology)
+	m.Values, m.Shape = s.Clone(), s.Shape
+	m.Orient()
+	m.Update()
+}
+
+// Update brings the processes and the engine up to date with Values and the root.
+func (m *Model) Update() {
+	var shares []float64
+	if m.Shares != nil {
+		shares = Simplex(nil, m.Shares)
+	}
+	for i, p := range m.partitions {
+		own := &m.Parts[i]
+		if shares != nil {
+			p.Rate = max(shares[i], least) / p.share
+		}
+		p.Model.SetParameters(own.SiteRates)
+		wasFixed := p.FixedProcesses
+		p.FixedProcesses = !slices.ContainsFunc(own.Vectors[:], func(v Vectors) bool { return v.IsFree(len(v.Logs) - 1) })
+		if !wasFixed || !p.FixedProcesses {
+			clear(p.processes)
+		}
+		for edge := range p.Processes {
+			p.Processes[edge] = p.process(own, edge)
+		}
+		compositions := &own.Vectors[models.Composition]
+		p.RootFrequencies = floored(compositions.Logs[compositions.Of[m.RootNode()]])
+	}
+	if m.engine != nil {
+		m.engine.Root = m.Root
+		m.engine.Refresh()
+	}
+}
+
+// UpdateEdge is Update when only an edge's entries in Of have changed.
+func (m *Model) UpdateEdge(edge topology.Edge) {
+	for i, p := range m.partitions {
+		p.Processes[edge] = p.process(&m.Parts[i], int(edge))
+	}
+	if m.engine != nil {
+		m.engine.RefreshEdge(edge)
+	}
+}
+
+func floored(logs []float64) []float64 {
+	vector := Simplex(nil, logs)
+	for i, x := range vector {
+		vector[i] = max(x, least)
+	}
+	return vector
+}
+
+func (p *partition) process(own *Part, node int) *models.Process {
+	compositions, rates := &own.Vectors[models.Composition], &own.Vectors[models.Exchange]
+	key := [models.Aspects]int{compositions.Of[node], rates.Of[node]}
+	process := p.processes[key]
+	if process == nil {
+		var err error
+		if process, err = models.NewProcess(pick(floored(rates.Logs[key[1]]), p.classOf), floored(compositions.Logs[key[0]])); err != nil {
+			panic(err) // finite logarithms always make a process
+		}
+		p.processes[key] = process
+	}
+	return process
+}
+
+func (m *Model) newEngine(t *topology.Tree, precision kernel.Precision) *likelihood.Engine {
+	partitions, o := make([]*likelihood.Partition, len(m.partitions)), m.options
+	for i := range partitions {
+		partitions[i] = m.Partition(i)
+	}
+	o.Root, o.Precision = m.Root, precision
+	return likelihood.New(t, partitions, o)
+}
+
+// Engine returns the engine that follows the model.
+func (m *Model) Engine() *likelihood.Engine {
+	if m.engine == nil {
+		m.engine = m.newEngine(m.Tree.Tree, m.options.Precision)
+	}
+	m.engine.Root = m.Root
+	return m.engine
+}
+
+// Exact returns the log-likelihood in float64, and that of each pattern, partition after partition.
+func (m *Model) Exact() (value float64, patterns []float64) {
+	engine := m.newEngine(topology.Restored(m.State()), kernel.Double)
+	patterns = engine.Sites()
+	return floats.Dot(patterns, engine.Weights()), patterns
+}
+
+// FreeParameters counts the values that are estimated, with the branches.
+func (m *Model) FreeParameters() int {
+	count := len(m.Branches()) + max(len(m.Shares)-1, 0)
+	for _, own := range m.Parts {
+		count += len(own.SiteRates)
+		for _, v := range own.Vectors {
+			count += (len(v.Logs) - v.Held) * (len(v.Logs[0]) - 1)
+		}
+	}
+	return count
+}
