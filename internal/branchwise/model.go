@@ -5,6 +5,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"phylo/internal/alignment"
 	"phylo/internal/alphabet"
 	"phylo/internal/kernel"
 	"phylo/internal/likelihood"
@@ -49,11 +50,7 @@ func New(t *Tree, partitions []*likelihood.Partition, o likelihood.Options) *Mod
 		if p.Patterns != nil {
 			p.share = float64(len(p.Patterns.Columns))
 			p.sites = p.share - float64(p.Patterns.MissingCells())/float64(t.Tips())
-			if t.Forked {
-				patterns := *p.Patterns
-				patterns.Rows = append(slices.Clip(patterns.Rows), slices.Repeat([]alphabet.Code{patterns.Alphabet.Missing()}, len(patterns.Weights)))
-				p.Patterns = &patterns
-			}
+			p.Patterns = t.padded(p.Patterns)
 		}
 		sites += p.share
 		m.partitions, m.Parts = append(m.partitions, p), append(m.Parts, p.start(source.Model, t.RootNode()+1))
@@ -68,6 +65,32 @@ func New(t *Tree, partitions []*likelihood.Partition, o likelihood.Options) *Mod
 	}
 	m.Update()
 	return m
+}
+
+// padded adds the blank row of a forked root.
+func (t *Tree) padded(data *alignment.Patterns) *alignment.Patterns {
+	if !t.Forked {
+		return data
+	}
+	padded := *data
+	padded.Rows = append(slices.Clip(data.Rows), slices.Repeat([]alphabet.Code{data.Alphabet.Missing()}, len(data.Weights)))
+	return &padded
+}
+
+// Copy returns a model that changes independently. If data is not nil the copy has
+// those patterns, which must be of as many sites as the model's own.
+func (m *Model) Copy(data []*alignment.Patterns) *Model {
+	c := &Model{Tree: RestoredTree(m.State(), m.Shape), Values: m.Clone(), options: m.options}
+	for i, source := range m.partitions {
+		p := *source
+		p.Model, p.Processes, p.processes = p.Model.Clone(), slices.Clone(p.Processes), map[[models.Aspects]int]*models.Process{}
+		if data != nil {
+			p.Patterns = m.padded(data[i])
+		}
+		c.partitions = append(c.partitions, &p)
+	}
+	c.Update()
+	return c
 }
 
 // start returns the values of a homogeneous model, and sets classOf.

@@ -48,14 +48,15 @@ func (p *part) takeProcess(edge int) {
 	p.backwards[edge].length.Store(0)
 }
 
-// RefreshEdge is Refresh when only one edge's entry in Processes has changed.
+// RefreshEdge is Refresh when only one edge's entry in Processes has changed, or
+// the root has moved from one end of it to the other.
 func (e *Engine) RefreshEdge(edge topology.Edge) {
 	for _, p := range e.parts {
 		if p.perEdge[edge].process != p.Processes[edge] {
 			p.takeProcess(int(edge))
-			e.fresh.DropEdge(edge)
 		}
 	}
+	e.fresh.DropEdge(edge)
 }
 
 func (p *part) spectralAt(edge topology.Edge) *spectral {
