@@ -44,7 +44,7 @@ func New(t *Tree, partitions []*likelihood.Partition, o likelihood.Options) *Mod
 	sites := 0.0
 	for _, source := range partitions {
 		p := &partition{
-			Partition: likelihood.Partition{Patterns: source.Patterns, Model: source.Model.SiteRates(), Rate: source.Rate, Processes: make([]*models.Process, t.Edges())},
+			Partition: likelihood.Partition{Patterns: source.Patterns, Model: source.Model.WithFixedProcess(), Rate: source.Rate, Processes: make([]*models.Process, t.Edges())},
 			processes: map[[models.Aspects]int]*models.Process{}, share: 1, rate: source.Rate,
 		}
 		if p.Patterns != nil {
@@ -139,8 +139,19 @@ func pick(values []float64, places []int) []float64 {
 // Partition returns a partition as the engine sees it, not to be changed. Its Model has only the rates among sites.
 func (m *Model) Partition(i int) *likelihood.Partition { return &m.partitions[i].Partition }
 
-// ExchangeClasses gives each pair of states its place in a partition's vectors of exchange rates, or -1.
-func (m *Model) ExchangeClasses(i int) []int { return m.partitions[i].classOf }
+// Label names an entry of a partition's vectors by its state, or by the first pair of states that has it.
+func (m *Model) Label(i int, aspect models.Aspect, entry int) string {
+	p := m.partitions[i]
+	symbols, first := p.Model.Alphabet().Symbols[:p.Model.States()], 0
+	if aspect == models.Composition {
+		return symbols[entry : entry+1]
+	}
+	pair := slices.Index(p.classOf, entry)
+	for ; pair >= len(symbols)-1-first; first++ {
+		pair -= len(symbols) - 1 - first
+	}
+	return symbols[first:first+1] + symbols[first+1+pair:first+2+pair]
+}
 
 // Snapshot returns a copy of the model's state.
 func (m *Model) Snapshot() State { return State{m.Values.Clone(), m.State(), m.Shape} }

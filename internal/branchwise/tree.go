@@ -4,6 +4,7 @@
 package branchwise
 
 import (
+	"iter"
 	"math"
 	"slices"
 
@@ -198,5 +199,22 @@ func (t *Tree) Named(names []string) (named *tree.Tree, nodeOf []int) {
 func (t *Tree) LimitLengths(least, most float64) {
 	for _, e := range t.Branches() {
 		t.SetLength(e, 0, math.Min(math.Max(t.Length(e, 0), least), most))
+	}
+}
+
+// InnerSplits yields each split of the unrooted tree that has two or more taxa on
+// either side, once, with an edge that makes it.
+func (t *Tree) InnerSplits() iter.Seq2[split.Key, topology.Edge] {
+	return func(yield func(split.Key, topology.Edge) bool) {
+		clades, whole, twin := t.Clades(), split.WholeKey(t.Tips()), topology.Edge(-1)
+		if t.Forked { // its two branches make one split, which is trivial if either is pendant
+			left, right := t.Children(t.Root.Reverse())
+			twin = max(left, right).Edge()
+		}
+		for e := topology.Edge(t.Taxa()); int(e) < t.Edges(); e++ {
+			if !t.Absent[e] && e != twin && !yield(clades[e].Canonical(whole), e) {
+				return
+			}
+		}
 	}
 }

@@ -139,3 +139,16 @@ func (v *Vectors) Separate(nodes []int) {
 	}
 	v.Logs, v.Of, v.Held = logs, of, 0
 }
+
+// Mean returns the mean over the nodes of a partition's vectors of one aspect.
+func (m *Model) Mean(i int, aspect models.Aspect) []float64 {
+	v, nodes := &m.Parts[i].Vectors[aspect], m.Nodes(aspect)
+	if len(v.Logs) == 1 {
+		return Simplex(nil, v.Logs[0])
+	}
+	mean, vector := make([]float64, len(v.Logs[0])), make([]float64, len(v.Logs[0]))
+	for _, node := range nodes {
+		floats.AddScaled(mean, 1/float64(len(nodes)), Simplex(vector, v.Logs[v.Of[node]]))
+	}
+	return mean
+}

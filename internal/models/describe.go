@@ -58,7 +58,7 @@ func (m *Model) String() string {
 	case m.source != equal && (m.source != published || f.fromFile):
 		text += "+F" + braces(m.frequencies...)
 	}
-	return text + m.siteTerms(func(_ quantity, values ...float64) string { return braces(values...) })
+	return text + m.SiteTerms()
 }
 
 // siteTerms writes the terms for variation among sites, with values as show gives them.

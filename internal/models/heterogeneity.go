@@ -117,12 +117,8 @@ func (m *Model) IsEmpirical() bool { return m.family.empirical }
 // HasFreeFrequencies reports whether the frequencies are estimated.
 func (m *Model) HasFreeFrequencies() bool { return m.isFree(stateFrequencies) }
 
-func (m *Model) isFree(q quantity) bool {
-	return slices.ContainsFunc(m.free, func(b block) bool { return b.quantity == q })
-}
-
-// SiteRates returns a copy in which only the rates among sites are still free.
-func (m *Model) SiteRates() *Model {
+// WithFixedProcess returns a copy in which only the rates among sites are still free.
+func (m *Model) WithFixedProcess() *Model {
 	clone := m.Clone()
 	clone.free, clone.x = nil, nil
 	for _, b := range m.free {
@@ -134,7 +130,9 @@ func (m *Model) SiteRates() *Model {
 }
 
 // SiteTerms returns the end of String that gives the rates among sites, such as +I{0.2}+G4{0.5}.
-func (m *Model) SiteTerms() string { return m.siteTerms(braces) }
+func (m *Model) SiteTerms() string {
+	return m.siteTerms(func(_ quantity, values ...float64) string { return braces(values...) })
+}
 
 // SiteParameters locates the rates among sites in Parameters.
 type SiteParameters struct {
