@@ -6,8 +6,6 @@ import (
 	"phylo/internal/tree"
 )
 
-const noArc Arc = -1
-
 // clade is a subtree being converted: one arc, or two that have yet to be
 // joined under a branch of the given length.
 type clade struct {
@@ -22,10 +20,8 @@ func From(source *tree.Tree, taxonOf []int, taxa, sets int) *Tree {
 	t := allocate(taxa, sets)
 	finish := func(c clade) Arc {
 		arc := c.first
-		if c.second != noArc {
-			arc = Edge(taxa + t.inner).Arc()
-			t.inner++
-			t.link(arc, c.first.Reverse(), c.second.Reverse())
+		if c.second != None {
+			arc = t.join(c.first, c.second)
 		}
 		for set := range sets {
 			t.SetLength(arc.Edge(), set, c.length)
@@ -34,15 +30,15 @@ func From(source *tree.Tree, taxonOf []int, taxa, sets int) *Tree {
 	}
 	clades := make([]clade, source.Len())
 	for _, node := range source.PostOrder() {
-		c := clade{first: noArc, second: noArc}
+		c := clade{first: None, second: None}
 		if taxonOf[node] >= 0 {
 			c.first = Edge(taxonOf[node]).Arc()
 		}
 		for child := range source.Children(node) {
 			switch next := clades[child]; {
-			case c.first == noArc:
+			case c.first == None:
 				c = next
-			case next.first != noArc:
+			case next.first != None:
 				c = clade{first: finish(c), second: finish(next)}
 			}
 		}
@@ -51,16 +47,8 @@ func From(source *tree.Tree, taxonOf []int, taxa, sets int) *Tree {
 		}
 		clades[node] = c
 	}
-
-	// The two branches at the root are one, and the later made is not needed.
 	root := clades[source.Root()]
-	kept, freed := min(root.first, root.second), max(root.first, root.second)
-	t.replace(freed, kept.Reverse())
-	for set := range sets {
-		t.SetLength(kept.Edge(), set, t.Length(kept.Edge(), set)+t.Length(freed.Edge(), set))
-		t.SetLength(freed.Edge(), set, 0)
-	}
-	t.inner--
+	t.joinRoot(root.first, root.second)
 	return t
 }
 
