@@ -97,7 +97,7 @@ func (m *Model) Copy(data []*alignment.Patterns) *Model {
 func (p *partition) start(model *models.Model, nodes int) (own Part) {
 	classes, rates, free := model.ExchangeClasses()
 	if p.classOf = classes; model.IsEmpirical() { // its pairs are alike only by chance, and may part ways
-		p.classOf, rates = pairsInUse(pick(rates, classes))
+		p.classOf, rates = pairsInUse(pick(nil, rates, classes))
 	}
 	_, frequencies := model.RateMatrix()
 	for aspect, vector := range [...][]float64{frequencies, rates} {
@@ -125,15 +125,14 @@ func pairsInUse(exchange []float64) (classOf []int, rates []float64) {
 	return classOf, rates
 }
 
-// pick returns the values at the given places, and 0 for a place of -1.
-func pick(values []float64, places []int) []float64 {
-	picked := make([]float64, len(places))
-	for i, place := range places {
-		if place >= 0 {
-			picked[i] = values[place]
+// pick appends the values at the given places, and 0 for a place of -1.
+func pick(dst, values []float64, places []int) []float64 {
+	for _, place := range places {
+		if dst = append(dst, 0); place >= 0 {
+			dst[len(dst)-1] = values[place]
 		}
 	}
-	return picked
+	return dst
 }
 
 // Partition returns a partition as the engine sees it, not to be changed. Its Model has only the rates among sites.
@@ -185,7 +184,7 @@ func (m *Model) Update() {
 			p.Processes[edge] = p.process(own, edge)
 		}
 		compositions := &own.Vectors[models.Composition]
-		p.RootFrequencies = floored(compositions.Logs[compositions.Of[m.RootNode()]])
+		p.RootFrequencies = floored(nil, compositions.Logs[compositions.Of[m.RootNode()]])
 	}
 	if m.engine != nil {
 		m.engine.Root = m.Root
@@ -203,8 +202,9 @@ func (m *Model) UpdateEdge(edge topology.Edge) {
 	}
 }
 
-func floored(logs []float64) []float64 {
-	vector := Simplex(nil, logs)
+// floored is Simplex with no entry below least.
+func floored(dst, logs []float64) []float64 {
+	vector := Simplex(dst, logs)
 	for i, x := range vector {
 		vector[i] = max(x, least)
 	}
@@ -217,7 +217,10 @@ func (p *partition) process(own *Part, node int) *models.Process {
 	process := p.processes[key]
 	if process == nil {
 		var err error
-		if process, err = models.NewProcess(pick(floored(rates.Logs[key[1]]), p.classOf), floored(compositions.Logs[key[0]])); err != nil {
+		// Few states need no memory but the stack's.
+		var byClass, byPair, frequencies [6]float64
+		exchange := pick(byPair[:0], floored(byClass[:], rates.Logs[key[1]]), p.classOf)
+		if process, err = models.NewProcess(exchange, floored(frequencies[:], compositions.Logs[key[0]])); err != nil {
 			panic(err) // finite logarithms always make a process
 		}
 		p.processes[key] = process

@@ -53,9 +53,9 @@ func (m *Model) Save(names []string) *Saved {
 		for aspect, dst := range own.vectors() {
 			v := &m.Parts[i].Vectors[aspect]
 			for _, logs := range v.Logs {
-				vector := floored(logs)
+				vector := floored(nil, logs)
 				if models.Aspect(aspect) == models.Exchange {
-					vector = pick(vector, p.classOf)
+					vector = pick(nil, vector, p.classOf)
 				}
 				dst.Vectors = append(dst.Vectors, vector)
 			}

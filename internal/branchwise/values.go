@@ -65,9 +65,9 @@ type State struct {
 	Shape
 }
 
-// Simplex writes the vector that logs stands for to dst, or to a new slice if that is nil.
+// Simplex writes the vector that logs stands for to dst, or to a new slice if that is too short.
 func Simplex(dst, logs []float64) []float64 {
-	if dst == nil {
+	if len(dst) < len(logs) {
 		dst = make([]float64, len(logs))
 	}
 	sum, largest := 0.0, logs[0]

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/mat"
 )
 
 // MaxStates is the largest number of states that a process may have.
@@ -48,7 +47,7 @@ func checkProcess(exchange, frequencies []float64) error {
 		return errors.New("state frequencies must be positive and finite")
 	case slices.ContainsFunc(exchange, func(r float64) bool { return !(r >= 0) || math.IsInf(r, 0) }):
 		return errors.New("exchange rates must be finite and not negative")
-	case !connected(exchange, n):
+	case slices.Contains(exchange, 0) && !connected(exchange, n):
 		return errors.New("the rates of zero leave some states unreachable from the others; make one of them positive")
 	}
 	return nil
@@ -101,36 +100,32 @@ func rateMatrix(exchange, frequencies []float64) []float64 {
 // decompose diagonalises Q through the symmetric matrix Π^½·Q·Π^-½.
 func decompose(exchange, frequencies []float64) *Process {
 	n := len(frequencies)
+	store := make([]float64, 2*n*n+2*n)
 	p := &Process{
 		States: n, Frequencies: frequencies, Q: rateMatrix(exchange, frequencies),
-		Values: make([]float64, n), Right: make([]float64, n*n), Left: make([]float64, n*n),
+		Values: store[:n:n], Right: store[2*n:][: n*n : n*n], Left: store[2*n+n*n:],
 	}
-	root := make([]float64, n)
+	root := store[n:][:n]
 	for i, f := range frequencies {
 		root[i] = math.Sqrt(f)
 	}
 	// Adding root·rootᵀ lifts the stationary eigenvalue from 0 to 1 and leaves the
 	// others alone, so that its vector cannot mix with that of a very slow mode.
-	symmetric := mat.NewSymDense(n, nil)
+	vectors := p.Left
 	for i := range n {
 		for j := i; j < n; j++ {
-			symmetric.SetSym(i, j, p.Q[i*n+j]*root[i]/root[j]+root[i]*root[j])
+			vectors[i*n+j] = p.Q[i*n+j]*root[i]/root[j] + root[i]*root[j]
+			vectors[j*n+i] = vectors[i*n+j]
 		}
 	}
-	var eigen mat.EigenSym
-	if !eigen.Factorize(symmetric, true) {
-		panic("models: the rate matrix is not finite")
-	}
-	var vectors mat.Dense
-	eigen.VectorsTo(&vectors)
-	ascending := eigen.RawValues()
+	eigensystem(vectors, p.Values)
+	p.Values[0] = 0
 	for i := range n {
 		p.Right[i*n], p.Left[i] = 1, frequencies[i]
 	}
 	for k := 1; k < n; k++ {
-		p.Values[k] = min(ascending[n-1-k], 0)
-		for i := range n {
-			v := vectors.At(i, n-1-k)
+		p.Values[k] = min(p.Values[k], 0)
+		for i, v := range vectors[k*n:][:n] {
 			p.Right[i*n+k], p.Left[k*n+i] = v/root[i], v*root[i]
 		}
 	}
