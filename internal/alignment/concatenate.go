@@ -18,7 +18,7 @@ var (
 	alignmentSuffix   = regexp.MustCompile(`(?i)\.(fa|fas|fast|fasta|fna|faa|fsa|afa|mfa|a2m|aln|ali|msa|phy|phylip|nuc|nex|nexus|nxs|clw|clustal|sto|stk|stockholm)$`)
 	compressionSuffix = regexp.MustCompile(`(?i)\.(gz|xz|zst|bz2)$`)
 	// These are the files that lie beside alignments: results, notes, indices and editors' backups.
-	companionSuffix = regexp.MustCompile(`(?i)(\.(treefile|tre|tree|trees|nwk|newick|log|json|html|tsv|csv|md|pdf|fai|part|partitions|iqtree|ckp|checkpoint|lock|bak)|~|^readme.*|^thumbs\.db|^desktop\.ini)$`)
+	companionSuffix = regexp.MustCompile(`(?i)(\.(treefile|tre|tree|trees|nwk|newick|log|json|html|tsv|csv|md|pdf|fai|part|partitions|iqtree|ckp|checkpoint|lock|bak|ufboot|boottrees|sitelh|damaged|tmp-[0-9a-f]{8})|^slurm-.*\.out|~|^readme.*|^thumbs\.db|^desktop\.ini)$`)
 )
 
 // LocusName returns the name of an alignment file without its folder and its usual endings.

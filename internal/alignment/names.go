@@ -2,6 +2,7 @@ package alignment
 
 import (
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -45,33 +46,65 @@ func (b *builder) chooseNames(headers []string) {
 // of a run, and renames their rows to suit. It fails if headers that start
 // with one word may be different species, and no file settles the question.
 func SettleNames(alignments []*Alignment) error {
-	if i := slices.IndexFunc(alignments, (*Alignment).needsWholeHeaders); i >= 0 {
-		for _, a := range alignments {
-			if a.headers != nil {
-				a.Names = a.headers
-			}
-		}
-		return nil
-	}
-	type use struct {
-		a       *Alignment
-		row     int
-		species string
-	}
-	first := map[string]use{}
+	var namer Namer
 	for _, a := range alignments {
-		for i, species := range a.species() {
-			earlier, known := first[a.Names[i]]
-			if !known {
-				first[a.Names[i]] = use{a, i, species}
-			} else if earlier.species != species {
-				return fault.At(a.File, a.rows[i].line, "%q here and %q in %s, line %d, start with the same word but may be different species; "+
-					"give --names whole to keep them apart, or --names first-word to make them one taxon",
-					a.header(i), earlier.a.header(earlier.row), earlier.a.File, earlier.a.rows[earlier.row].line)
-			}
+		namer.Add(a)
+	}
+	whole, err := namer.Whole()
+	for _, a := range alignments {
+		if whole && a.headers != nil {
+			a.Names = a.headers
 		}
 	}
-	return nil
+	return err
+}
+
+// Namer settles the rule as SettleNames does, seeing one alignment at a time and keeping none.
+type Namer struct {
+	whole    bool
+	conflict error
+	first    map[string]nameUse
+	headers  map[string]bool
+}
+
+type nameUse struct {
+	file, header, species string
+	line                  int
+}
+
+// Add takes note of an alignment's names.
+func (n *Namer) Add(a *Alignment) {
+	if n.first == nil {
+		n.first, n.headers = map[string]nameUse{}, map[string]bool{}
+	}
+	n.whole = n.whole || a.needsWholeHeaders()
+	for i, species := range a.species() {
+		n.headers[a.header(i)] = true
+		earlier, known := n.first[a.Names[i]]
+		if !known {
+			n.first[a.Names[i]] = nameUse{a.File, a.header(i), species, a.rows[i].line}
+		} else if earlier.species != species && n.conflict == nil {
+			n.conflict = fault.At(a.File, a.rows[i].line, "%q here and %q in %s, line %d, start with the same word but may be different species; "+
+				"give --names whole to keep them apart, or --names first-word to make them one taxon",
+				a.header(i), earlier.header, earlier.file, earlier.line)
+		}
+	}
+}
+
+// Whole reports whether names are to be whole headers, or that nothing settles it.
+func (n *Namer) Whole() (bool, error) {
+	if n.whole {
+		return true, nil
+	}
+	return false, n.conflict
+}
+
+// Taxa returns every name under the rule, in order.
+func (n *Namer) Taxa() []string {
+	if n.whole {
+		return slices.Sorted(maps.Keys(n.headers))
+	}
+	return slices.Sorted(maps.Keys(n.first))
 }
 
 func (a *Alignment) needsWholeHeaders() bool {

@@ -23,6 +23,9 @@ type analysis struct {
 	// identity holds digests of the inputs and the options that change the
 	// result. analyse adds the command and the seed.
 	identity run.Identity
+	// members, for a batch, are the files and folders that give its loci. A batch
+	// is never finished: each run brings it up to date, and gives its warnings afresh.
+	members []string
 	// extraSuffixes are those of the extra files that the result will have.
 	extraSuffixes []string
 	// compute does the work, reporting to the app's console. The checkpoint is
@@ -36,6 +39,7 @@ type analysisResult struct {
 	tree  string        // Newick, if there is a tree
 	table *report.Table // if set, what standard output gets instead of the tree
 	json  any           // a struct or map of the command's own JSON keys
+	brief any           // if set, the fewer keys that a batch keeps of each locus
 	page  report.Page   // analyse fills in the warnings, command and version
 	extra []extraFile
 }
@@ -56,6 +60,9 @@ const (
 // analyse runs, resumes or replays an analysis, writes its files and prints
 // its result.
 func (a *app) analyse(cmd *cobra.Command, job analysis) error {
+	if a.member != nil {
+		return a.member.analyse(job)
+	}
 	ctx := cmd.Context()
 	if err := ctx.Err(); err != nil {
 		return err // before --redo deletes anything
@@ -95,10 +102,24 @@ func (a *app) analyseIn(ctx context.Context, w *run.Workspace, job analysis) err
 	if w.Checkpoint.Load(storedResult, &finished) {
 		return a.replay(w, finished)
 	}
+	isShard := a.files.shard.Count > 0
+	if isShard && len(w.Others) > 0 && w.Others[0].Load(storedResult, &finished) {
+		a.console.Notef("This analysis has already finished, so the shard has nothing to do.")
+		w.Abandon()
+		return a.endShard(w)
+	}
 	if w.Checkpoint.Len() > 0 {
 		a.console.Notef("Resuming the analysis under the prefix %s.", w.Prefix)
 	}
-	warnings := a.keepWarnings(w.Checkpoint)
+	warnings := func() []string { return nil }
+	if job.members == nil {
+		warnings = a.keepWarnings(w.Checkpoint)
+		for _, other := range w.Others {
+			var given []string
+			other.Load(storedWarnings, &given)
+			a.repeat(given)
+		}
+	}
 
 	a.saving.Store(true)
 	defer a.saving.Store(false)
@@ -108,6 +129,9 @@ func (a *app) analyseIn(ctx context.Context, w *run.Workspace, job analysis) err
 	if ctx.Err() != nil {
 		a.saveInterrupted(w, result.tree)
 		return cmp.Or(err, ctx.Err())
+	}
+	if isShard && (err == nil || errors.Is(err, run.ErrShardDone)) {
+		return a.endShard(w)
 	}
 	var out renderedResult
 	if err == nil {
@@ -122,7 +146,7 @@ func (a *app) analyseIn(ctx context.Context, w *run.Workspace, job analysis) err
 		return errors.Join(err, w.Checkpoint.Flush())
 	}
 	out.Warnings = warnings()
-	return a.finish(w, result, out)
+	return a.finish(w, result, out, job.members == nil)
 }
 
 // compute runs the job. Whatever it returns after an interruption may have
@@ -174,7 +198,7 @@ func (a *app) saveInterrupted(w *run.Workspace, tree string) {
 	} else {
 		a.console.Notef("Interrupted. To resume, run the same command again (without --redo).")
 	}
-	if tree == "" {
+	if tree == "" || a.files.shard.Count > 0 {
 		return
 	}
 	if err := w.Write(partialSuffix, writeBytes(newickLine(tree))); err != nil {

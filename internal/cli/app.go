@@ -25,6 +25,7 @@ type app struct {
 	json    bool
 	quiet   bool
 	files   fileFlags // only analyses have these
+	member  *member   // set if the app works on one locus of a batch
 
 	ownsProcess bool        // no other command runs in this process, as one may in a test
 	started     bool        // the command line was accepted

@@ -21,6 +21,7 @@ const (
 	statusDone        = 0
 	statusFault       = 1
 	statusBadInput    = 2
+	statusPartial     = 3
 	statusInterrupted = 130
 	statusTerminated  = 143
 )
@@ -142,6 +143,9 @@ func (a *app) conclude(ctx context.Context, cmd *cobra.Command, err error) int {
 		return statusBadInput
 	}
 	a.console.Alertf("Error: %v", err)
+	if errors.Is(err, errLociFailed) {
+		return statusPartial
+	}
 	if fault.IsInput(err) {
 		return statusBadInput
 	}

@@ -40,12 +40,15 @@ type inferFlags struct {
 func newInferCommand(a *app) *cobra.Command {
 	var f inferFlags
 	cmd := &cobra.Command{
-		Use:     "infer ALIGNMENT",
+		Use:     "infer ALIGNMENT|FOLDER...",
 		GroupID: groupAnalyses,
 		Short:   "Find the maximum-likelihood tree, with supports",
 		Long: `Find the maximum-likelihood tree of an alignment, and print it in Newick format.
 The tree, a report to open in a browser and the result as JSON are also saved.
 Running the same command again resumes an interrupted analysis.
+
+A folder, several files or a list of files is a batch: each locus gets a tree, on
+the line that the status table PREFIX.loci.tsv gives.
 
 Supports label the inner branches as SH-aLRT/aBayes/bootstrap/transfer, or as
 those of them that were asked for. A branch is commonly trusted with -B of 95
@@ -53,13 +56,15 @@ or more and --alrt of 80 or more.`,
 		Example: `  phylo infer genes.fasta
   phylo infer genes.fasta -p genes.part -B 1000 --alrt 1000 -o Outgroup
   phylo infer proteins.phy -m LG+F+R4 --search thorough
-  phylo infer genes/ --concatenate --fast`,
+  phylo infer genes/ --concatenate --fast
+  phylo infer genes/ -B 1000 > gene_trees.nwk`,
 		RunE: func(cmd *cobra.Command, args []string) error { return a.infer(cmd, args, &f) },
 	}
 	f.input.register(cmd)
 	f.model.register(cmd)
 	f.register(cmd)
 	a.addAnalysisFlags(cmd)
+	a.addBatchFlags(cmd, &f.input, "loci, or else of the --runs and the -b replicates")
 	return cmd
 }
 
@@ -134,15 +139,23 @@ func (a *app) infer(cmd *cobra.Command, args []string, f *inferFlags) error {
 	if err := f.settle(cmd); err != nil {
 		return err
 	}
+	start, startErr := readOptionalTree(cmd, f.start)
+	constraint, err := readOptionalTree(cmd, f.constraint)
+	if err := errors.Join(startErr, err); err != nil {
+		return err
+	}
+	f.model.Constraint = constraint
+	return a.inferEach(cmd, args, f, start)
+}
+
+func (a *app) inferOne(cmd *cobra.Command, args []string, f *inferFlags, start *tree.Tree) error {
 	d, path, err := f.input.load(cmd, args)
 	if err != nil {
 		return err
 	}
 	a.announce(d)
-	start, startErr := readOptionalTree(cmd, f.start)
-	f.model.Constraint, err = readOptionalTree(cmd, f.constraint)
-	if err := errors.Join(startErr, err); err != nil {
-		return err
+	if start = a.onLocus(start, d); a.member != nil {
+		a.fitToLocus(f, d)
 	}
 	p, err := problem.New(d, f.model.Options, a.console)
 	if err != nil {

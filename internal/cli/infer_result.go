@@ -85,7 +85,7 @@ func presentInference(path string, p *problem.Problem, o infer.Options, r infer.
 			return err
 		}})
 	}
-	out.json = body
+	out.json, out.brief = body, briefly(body)
 	out.page = report.Page{
 		Title: "Maximum-likelihood tree", Subject: filepath.Base(path), Figures: fitFigures(p, r.Fit),
 		Sections: []report.Section{

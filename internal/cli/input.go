@@ -21,6 +21,7 @@ import (
 type inputFlags struct {
 	alignment   string
 	partitions  string
+	list        string // only commands that take batches have it
 	concatenate bool
 	options     alignment.ReadOptions
 	saved       string // the JSON result that -m names, once load has found one

@@ -23,6 +23,7 @@ type fileFlags struct {
 	prefix  string
 	redo    bool
 	noFiles bool
+	shard   run.Shard
 }
 
 // addAnalysisFlags gives a command the flags that analyse reads.
@@ -38,6 +39,9 @@ func (a *app) claim(cmd *cobra.Command, job analysis) (*run.Workspace, error) {
 	command := strings.Join(strings.Fields(cmd.CommandPath())[1:], "-")
 	name, named := inputName(job.inputs[0])
 	if a.files.noFiles || !named && a.files.prefix == "" {
+		if a.files.shard.Count > 0 {
+			return nil, fault.Input("shards pass their work on in files; leave --no-files out, and give --prefix if the input is a pipe")
+		}
 		return nil, nil
 	}
 	interval, err := checkpointInterval()
@@ -49,6 +53,8 @@ func (a *app) claim(cmd *cobra.Command, job analysis) (*run.Workspace, error) {
 		Explicit: true,
 		Redo:     a.files.redo,
 		Identity: slices.Concat(run.Identity{}.With("the command", command).With("--seed", a.seed), job.identity),
+		Members:  job.members,
+		Shard:    a.files.shard,
 		Inputs:   job.inputs,
 		Outputs:  slices.Concat([]string{treeSuffix, jsonSuffix, htmlSuffix, partialSuffix}, job.extraSuffixes),
 		Interval: interval,

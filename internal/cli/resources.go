@@ -96,6 +96,9 @@ func (a *app) allowedMemory() (bytes int64, by string) {
 // requireMemory refuses, before it starts, a job that needs more than is allowed.
 func (a *app) requireMemory(needed int64) error {
 	allowed, by := a.allowedMemory()
+	if a.member != nil {
+		a.member.needed = max(a.member.needed, needed)
+	}
 	if needed <= allowed {
 		return nil
 	}

@@ -66,8 +66,8 @@ func (a *app) render(result analysisResult) (out renderedResult, err error) {
 }
 
 // finish writes the files and prints the result. A file that cannot be written
-// stops neither the others nor the printing.
-func (a *app) finish(w *run.Workspace, result analysisResult, out renderedResult) error {
+// stops neither the others nor the printing. If the result is final, it replaces the work in the checkpoint.
+func (a *app) finish(w *run.Workspace, result analysisResult, out renderedResult, final bool) error {
 	page := result.page
 	page.Warnings, page.Command, page.Version = out.Summary.Warnings, a.commandLine(), version
 	var err error
@@ -86,9 +86,15 @@ func (a *app) finish(w *run.Workspace, result analysisResult, out renderedResult
 		return a.printUnsaved(out, errors.Join(err, w.Checkpoint.Flush()))
 	}
 	w.Remove(partialSuffix)
-	if err := w.Checkpoint.Conclude(storedResult, out); err != nil {
+	if final {
+		err = w.Checkpoint.Conclude(storedResult, out)
+	} else if err = w.Checkpoint.Flush(); len(out.Tree) == 0 {
+		w.Remove(treeSuffix) // an earlier run's
+	}
+	if err != nil {
 		return a.printUnsaved(out, err)
 	}
+	w.RemoveShards()
 	a.console.EndProgress()
 	a.console.Notef("Finished in %s. The files are %s.*", report.Duration(a.console.Elapsed()), w.Prefix)
 	return a.printResult(out, w)

@@ -52,7 +52,7 @@ type selectFlags struct {
 func newSelectCommand(a *app) *cobra.Command {
 	var f selectFlags
 	cmd := &cobra.Command{
-		Use:     "select-model ALIGNMENT",
+		Use:     "select-model ALIGNMENT|FOLDER...",
 		GroupID: groupAnalyses,
 		Short:   "Choose a substitution model or a partition scheme, and see whether it matters",
 		Long: `Fit substitution models to an alignment and print a row for each, best first:
@@ -84,6 +84,7 @@ subset instead, and the scheme is saved as PREFIX.scheme.nex for infer -p.`,
 	flags.Float64Var(&f.TestLevel, "lrt-level", selection.DefaultTestLevel, "the `p-value` below which a likelihood-ratio test takes the richer model")
 	flags.Float64Var(&f.Confidence, "confidence", selection.DefaultConfidence, "the `weight` that a confidence set of models must reach")
 	a.addAnalysisFlags(cmd)
+	a.addBatchFlags(cmd, &f.input, "loci")
 	return cmd
 }
 
@@ -105,16 +106,24 @@ func (a *app) selectModel(cmd *cobra.Command, args []string, f *selectFlags) err
 	if err := f.settle(); err != nil {
 		return err
 	}
+	given, err := readOptionalTree(cmd, f.tree)
+	if err != nil {
+		return err
+	}
+	return a.eachAlignment(cmd, args, batch{input: &f.input, one: func(a *app, input inputFlags, args []string) error {
+		own := *f
+		own.input = input
+		return a.selectOne(cmd, args, &own, given)
+	}})
+}
+
+func (a *app) selectOne(cmd *cobra.Command, args []string, f *selectFlags, given *tree.Tree) error {
 	d, path, err := f.input.load(cmd, args)
 	if err != nil {
 		return err
 	}
 	a.announce(d)
-	given, err := readOptionalTree(cmd, f.tree)
-	if err != nil {
-		return err
-	}
-	job, err := a.selection(d, path, given, f)
+	job, err := a.selection(d, path, a.onLocus(given, d), f)
 	if err != nil {
 		return err
 	}

@@ -163,12 +163,7 @@ func fit(ctx context.Context, parts []*likelihood.Partition, placed problem.Plac
 		engine.Hold(absent)
 		engine.Fit(ctx, tolerance, 1e-5)
 	}
-	found := search.Snapshot{Tree: t.State()}
-	for _, part := range parts {
-		x, _, _ := part.Model.Parameters()
-		found.Parameters, found.Rates = append(found.Parameters, x), append(found.Rates, part.Rate)
-	}
-	return found, nil
+	return search.NewSnapshot(t, parts, 0), nil
 }
 
 // checkPossible refuses lengths under which some site cannot have arisen.

@@ -4,6 +4,7 @@ package infer
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"sync"
@@ -55,6 +56,8 @@ type analysis struct {
 	Result
 	best   *topology.Tree
 	byEdge []Branch
+	// unfitted is where the standard bootstrap starts, so that shards need not wait for the search.
+	unfitted *problem.Problem
 }
 
 // Run does the analysis, and leaves p's models fitted. If ctx is cancelled it returns
@@ -64,7 +67,12 @@ func Run(ctx context.Context, p *problem.Problem, o Options) (Result, error) {
 	a.Search.Constraint, a.Search.Engine = p.Constraint, p.Engine(o.Search.Engine)
 	a.Workers = max(a.Workers, 1)
 	a.warnOfData()
+	unfitted := *p
+	a.unfitted, unfitted.Partitions = &unfitted, likelihood.Clone(p.Partitions)
 	err := a.search(ctx)
+	if errors.Is(err, run.ErrShardDone) && a.StandardBootstrap > 0 && len(p.Names) > 3 {
+		err = a.resample(ctx)
+	}
 	if err == nil {
 		err = a.measureSupports(ctx)
 	}
@@ -87,7 +95,7 @@ func (a *analysis) search(ctx context.Context) error {
 	var mutex sync.Mutex
 	var best search.Snapshot
 	begun := time.Now()
-	found, err := run.Tasks(ctx, a.Search.Checkpoint, "searches", 0, runs, workers, func(ctx context.Context, i int) (search.Snapshot, error) {
+	found, err := run.Spread(ctx, a.Search.Checkpoint, "searches", 0, runs, workers, func(ctx context.Context, i int) (search.Snapshot, error) {
 		o := a.Search
 		o.Name, o.Engine.Threads, o.SpareMemory = fmt.Sprint("search ", i), max(o.Engine.Threads/workers, 1), o.SpareMemory/int64(workers)
 		if runs > 1 {

@@ -103,7 +103,7 @@ func (a *analysis) resample(ctx context.Context) (err error) {
 			a.Search.Reporter.Warnf("the fast bootstrap has not converged (correlation %.3f), so its supports may be too high; check them with -b", b.Correlation)
 		}
 	case a.StandardBootstrap > 0:
-		if b, err = support.Standard(ctx, a.Problem, a.StandardBootstrap, a.UntilConverged, a.Workers, a.Search); err == nil && a.UntilConverged && !b.Converged {
+		if b, err = support.Standard(ctx, a.unfitted, a.StandardBootstrap, a.UntilConverged, a.Workers, a.Search); err == nil && a.UntilConverged && !b.Converged {
 			a.Search.Reporter.Warnf("the bootstrap has not converged after %d replicates; more would change the supports", b.Replicates)
 		}
 	default:

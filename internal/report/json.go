@@ -22,14 +22,14 @@ func (e Envelope) Wrap(body any) ([]byte, error) {
 	if e.Warnings == nil {
 		e.Warnings = []string{}
 	}
-	object, err := compactJSON(struct {
+	object, err := CompactJSON(struct {
 		Format int `json:"format"`
 		Envelope
 	}{Format, e})
 	if err != nil {
 		return nil, err
 	}
-	keys, err := compactJSON(body)
+	keys, err := CompactJSON(body)
 	switch {
 	case err != nil:
 		return nil, fmt.Errorf("cannot write the result as JSON: %w", err)
@@ -47,8 +47,8 @@ func (e Envelope) Wrap(body any) ([]byte, error) {
 	return append(out.Bytes(), '\n'), nil
 }
 
-// compactJSON is json.Marshal without the escapes that only HTML needs.
-func compactJSON(v any) ([]byte, error) {
+// CompactJSON is json.Marshal without the escapes that only HTML needs.
+func CompactJSON(v any) ([]byte, error) {
 	var out bytes.Buffer
 	encoder := json.NewEncoder(&out)
 	encoder.SetEscapeHTML(false)

@@ -45,8 +45,7 @@ func cellText(cell any) (s string, isText bool) {
 
 // TSV writes a tab-separated table with a header, a row at a time.
 type TSV struct {
-	out    *csv.Writer
-	fields []string
+	out *csv.Writer
 }
 
 // NewTSV starts a table with the given columns. Rows are buffered until Flush.
@@ -66,15 +65,20 @@ func NewTSV(w io.Writer, columns ...string) *TSV {
 // a formula gets an apostrophe in front; text holding a tab, a line end or a
 // double quote is quoted as in CSV. Flush reports any error in writing.
 func (t *TSV) Row(cells ...any) {
-	t.fields = t.fields[:0]
-	for _, cell := range cells {
+	_ = t.out.Write(CellTexts(cells))
+}
+
+// CellTexts returns the cells as Row writes them, short of the quoting.
+func CellTexts(cells []any) []string {
+	texts := make([]string, len(cells))
+	for i, cell := range cells {
 		s, isText := cellText(cell)
 		if isText && isFormula(s) {
 			s = "'" + s
 		}
-		t.fields = append(t.fields, s)
+		texts[i] = s
 	}
-	_ = t.out.Write(t.fields)
+	return texts
 }
 
 // Flush writes the buffered rows and returns the first error so far.

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -25,12 +26,16 @@ type Checkpoint struct {
 	header   header
 	interval time.Duration
 	alertf   func(format string, args ...any)
+	shard    Shard
+	whole    map[string][]byte // for a shard, what the whole analysis had stored when it began
+	parent   *Checkpoint       // the one that this is nested in
 
 	writing sync.Mutex // held through a write, and taken before mu
 	failing bool       // the last write failed, and the user knows
 
 	mu     sync.Mutex
 	values map[string][]byte
+	nested map[string]*Checkpoint
 	dirty  bool        // values has changed since the last write began
 	due    time.Time   // when the next write may be
 	timer  *time.Timer // the pending write, if any
@@ -50,6 +55,9 @@ func (c *Checkpoint) Load(name string, v any) (found bool) {
 	c.mu.Lock()
 	data, found := c.values[name]
 	c.mu.Unlock()
+	if !found && strings.HasSuffix(name, sharedMark) {
+		data, found = c.whole[name]
+	}
 	return found && json.Unmarshal(data, v) == nil
 }
 
@@ -67,13 +75,19 @@ func (c *Checkpoint) Store(name string, v any) error {
 	}
 	c.mu.Lock()
 	c.values[name] = data
+	c.mu.Unlock()
+	cmp.Or(c.parent, c).changed()
+	return nil
+}
+
+func (c *Checkpoint) changed() {
+	c.mu.Lock()
 	c.dirty = true
 	c.schedule()
 	c.mu.Unlock()
 	if c.interval == 0 {
 		c.save()
 	}
-	return nil
 }
 
 func encodeValue(name string, v any) ([]byte, error) {
@@ -150,7 +164,7 @@ func (c *Checkpoint) write() error {
 		c.mu.Unlock()
 		return nil
 	}
-	values := maps.Clone(c.values)
+	values := c.snapshot()
 	c.dirty = false
 	c.mu.Unlock()
 

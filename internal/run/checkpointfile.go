@@ -28,7 +28,8 @@ var (
 
 type header struct {
 	Identity Identity `json:"identity"`
-	Outputs  []string `json:"outputs"` // suffixes of the analysis's files
+	Outputs  []string `json:"outputs"`           // suffixes of the analysis's files
+	Members  []string `json:"members,omitempty"` // relative to the prefix's folder
 	Values   int      `json:"values"`
 }
 

@@ -16,11 +16,16 @@ var (
 
 // lock takes the system's lock on a file, which it makes if need be. The system
 // lets go when the process dies, so a file left by a killed run means nothing.
-func lock(path string) (unlock func(), err error) {
+// Several may hold a shared lock at once, so they leave its file behind.
+func lock(path string, shared bool) (unlock func(), err error) {
 	for {
 		// NFS grants an exclusive lock only on a file that is open for writing.
 		file := flock.New(path, flock.SetFlag(os.O_CREATE|os.O_RDWR), flock.SetPermissions(0o666))
-		locked, err := file.TryLock()
+		try := file.TryLock
+		if shared {
+			try = file.TryRLock
+		}
+		locked, err := try()
 		if _, cannotOpen := errors.AsType[*fs.PathError](err); cannotOpen {
 			return nil, reason(err)
 		}
@@ -37,6 +42,9 @@ func lock(path string) (unlock func(), err error) {
 		}
 		// The last holder may have removed the file after we opened it.
 		if named, err := os.Stat(path); err == nil && os.SameFile(held, named) {
+			if shared {
+				return func() { _ = file.Unlock() }, nil
+			}
 			return func() { release(file) }, nil
 		}
 		_ = file.Unlock()

@@ -23,6 +23,10 @@ type Request struct {
 	// Redo starts afresh. Under an explicit prefix it replaces any analysis.
 	Redo     bool
 	Identity Identity
+	// Members are the files and folders that make up a batch. A later run is of the same
+	// batch, whatever they then hold, unless it leaves out one that still exists.
+	Members  []string
+	Shard    Shard
 	Inputs   []string      // paths that nothing may overwrite
 	Outputs  []string      // suffixes of the result's files, such as ".treefile"
 	Interval time.Duration // between writes of the checkpoint; 0 is at every Store
@@ -42,11 +46,14 @@ func Claim(r Request) (*Workspace, error) {
 	if err := os.MkdirAll(filepath.Dir(r.Prefix), 0o777); err != nil {
 		return nil, cannotWrite(r.Prefix, reason(err))
 	}
+	if r.Shard.Count > 0 {
+		return r.claimShard()
+	}
 	if r.Explicit {
 		return r.claim(r.Prefix, false)
 	}
 	// An analysis stays under its hash even if the plain prefix has come free.
-	hashed := r.Prefix + "-" + r.Identity.shortHash()
+	hashed := r.hashedPrefix()
 	if !hasContent(hashed + checkpointSuffix) {
 		w, err := r.claim(r.Prefix, false)
 		if !errors.As(err, new(takenError)) {
@@ -54,6 +61,41 @@ func Claim(r Request) (*Workspace, error) {
 		}
 	}
 	return r.claim(hashed, true)
+}
+
+func (r Request) hashedPrefix() string {
+	return r.Prefix + "-" + r.Identity.With("members", strings.Join(r.members(), "\n")).shortHash()
+}
+
+// members returns the members' paths in a form that stays true if they move along with the prefix.
+func (r Request) members() (paths []string) {
+	folder, _ := filepath.Abs(filepath.Dir(r.Prefix))
+	for _, member := range r.Members {
+		path, _ := filepath.Abs(member)
+		if relative, err := filepath.Rel(folder, path); err == nil {
+			path = relative
+		}
+		paths = append(paths, path)
+	}
+	slices.Sort(paths)
+	return paths
+}
+
+// differences says in words how the request differs from the analysis in a checkpoint.
+func (r Request) differences(h *header) []string {
+	lines, members := r.Identity.differences(h.Identity), r.members()
+	for _, path := range h.Members {
+		if _, kept := slices.BinarySearch(members, path); kept {
+			continue
+		}
+		if !filepath.IsAbs(path) {
+			path = filepath.Join(filepath.Dir(r.Prefix), path)
+		}
+		if _, err := os.Stat(path); err == nil {
+			return append(lines, path+" was in the batch, and now is not")
+		}
+	}
+	return lines
 }
 
 // claim claims one prefix. If that holds the identity's hash, files under it
@@ -64,7 +106,7 @@ func (r Request) claim(prefix string, hashed bool) (*Workspace, error) {
 			return nil, taken("writing %s would overwrite the input %s; choose another --prefix", prefix+suffix, input)
 		}
 	}
-	unlock, err := r.lock(prefix)
+	unlock, err := r.lock(prefix, false)
 	if err != nil {
 		return nil, err
 	}
@@ -76,12 +118,12 @@ func (r Request) claim(prefix string, hashed bool) (*Workspace, error) {
 	return w, nil
 }
 
-func (r Request) lock(prefix string) (unlock func(), err error) {
+func (r Request) lock(prefix string, shared bool) (unlock func(), err error) {
 	// A run that has just taken the lock needs a moment to say what it is,
 	// and one that was just killed to let go.
 	const patience, pause = 2 * time.Second, 20 * time.Millisecond
 	for deadline := time.Now().Add(patience); ; time.Sleep(pause) {
-		unlock, err := lock(prefix + lockSuffix)
+		unlock, err := lock(prefix+lockSuffix, shared)
 		switch {
 		case err == nil:
 			return unlock, nil
@@ -92,7 +134,7 @@ func (r Request) lock(prefix string) (unlock func(), err error) {
 			return nil, cannotWrite(prefix, err)
 		}
 		h, _, _ := readCheckpoint(prefix)
-		if h != nil && len(r.Identity.differences(h.Identity)) > 0 {
+		if h != nil && len(r.differences(h)) > 0 {
 			return nil, taken("another run is using the prefix %s; choose another --prefix", prefix)
 		}
 		if time.Now().After(deadline) {
@@ -122,6 +164,7 @@ func (r Request) open(w *Workspace, hashed bool) error {
 		if h != nil {
 			w.Remove(h.Outputs...)
 		}
+		w.RemoveShards()
 		values = nil
 	case damaged:
 		if err := os.Rename(path, path+damagedSuffix); err != nil {
@@ -132,7 +175,7 @@ func (r Request) open(w *Workspace, hashed bool) error {
 	w.removeTemporaries(append([]string{checkpointSuffix}, r.Outputs...))
 	w.Checkpoint = &Checkpoint{
 		path:     path,
-		header:   header{Identity: r.Identity, Outputs: r.Outputs},
+		header:   header{Identity: r.Identity, Outputs: r.Outputs, Members: r.members()},
 		interval: r.Interval,
 		alertf:   r.Alertf,
 		values:   values,
@@ -145,6 +188,7 @@ func (r Request) open(w *Workspace, hashed bool) error {
 			return cannotWrite(w.Prefix, errors.Unwrap(err))
 		}
 	}
+	r.gather(w)
 	return nil
 }
 
@@ -154,7 +198,7 @@ func (r Request) mayUse(prefix string, hashed bool, h *header, err error) error 
 	const remedy = "Choose another --prefix, or add --redo to overwrite it"
 	switch {
 	case h != nil:
-		if lines := r.Identity.differences(h.Identity); len(lines) > 0 {
+		if lines := r.differences(h); len(lines) > 0 {
 			return taken("the prefix %s holds a different analysis:\n  %s\n%s", prefix, strings.Join(lines, "\n  "), remedy)
 		}
 	case hashed && r.Redo:

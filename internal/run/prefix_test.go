@@ -123,7 +123,7 @@ func TestLockExcludes(t *testing.T) {
 	for range 4 {
 		all.Go(func() {
 			for range 500 {
-				if unlock, err := lock(path); err == nil {
+				if unlock, err := lock(path, false); err == nil {
 					assert.EqualValues(t, 1, holders.Add(1))
 					held.Add(1)
 					runtime.Gosched()

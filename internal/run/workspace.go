@@ -22,6 +22,9 @@ const (
 type Workspace struct {
 	Prefix     string
 	Checkpoint *Checkpoint
+	// Others holds, to read, what the other runs of a sharded analysis had stored:
+	// for a shard the whole's checkpoint, and for the whole those of its shards.
+	Others []*Checkpoint
 
 	inputs []string
 	unlock func()

@@ -31,7 +31,7 @@ func Standard(ctx context.Context, p *problem.Problem, replicates int, untilConv
 		}
 		own.Engine.Threads = max(o.Engine.Threads/workers, 1)
 		found, err := search.Run(ctx, resample(p.Partitions, run.Stream(o.Seed, name, replicate)), own)
-		o.Reporter.Progress("Bootstrapping", float64(done.Add(1))/float64(replicates), "")
+		o.Reporter.Progress("Bootstrapping", float64(int(done.Add(1))*max(o.Checkpoint.Shard().Count, 1))/float64(replicates), "")
 		return found.Tree, err
 	}
 	var found []topology.State
@@ -43,10 +43,10 @@ func Standard(ctx context.Context, p *problem.Problem, replicates int, untilConv
 	var trees []*tree.Tree
 	for b.Replicates < replicates && !b.Converged {
 		end := replicates
-		if untilConverged {
+		if untilConverged && o.Checkpoint.Shard().Count == 0 { // a shard cannot tell when to stop
 			end = min(b.Replicates+checkEvery, replicates)
 		}
-		more, err := run.Tasks(ctx, o.Checkpoint, name, b.Replicates, end, workers, one)
+		more, err := run.Spread(ctx, o.Checkpoint, name, b.Replicates, end, workers, one)
 		if err != nil {
 			return b, err
 		}
@@ -62,7 +62,7 @@ func Standard(ctx context.Context, p *problem.Problem, replicates int, untilConv
 	return b, nil
 }
 
-// resample draws each partition's sites with replacement. The models start from their fitted values.
+// resample draws each partition's sites with replacement.
 func resample(parts []*likelihood.Partition, rng *rand.Rand) []*likelihood.Partition {
 	parts = likelihood.Clone(parts)
 	for _, p := range parts {
