@@ -27,6 +27,8 @@ type Partition struct {
 	Processes       []*models.Process
 	RootFrequencies []float64
 	FixedProcesses  bool
+	// Profiles, if not nil, has an entry for each taxon that stands for a subtree, and nil for the others.
+	Profiles []*Profile
 }
 
 // Clone returns partitions whose models and rates change independently.
@@ -69,6 +71,8 @@ type Options struct {
 	Root topology.Arc
 	// SharedRate keeps the rates of the partitions as they are during fits.
 	SharedRate bool
+	// LengthsOnly makes Fit leave the models and rates alone, and settle for a few passes over the branches.
+	LengthsOnly bool
 }
 
 // MaxLength bounds fitted branch lengths.

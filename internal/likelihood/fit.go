@@ -14,6 +14,10 @@ import (
 // Narrow with the given loss.
 func (e *Engine) Fit(ctx context.Context, tolerance, loss float64) float64 {
 	const maxRounds = 20
+	if e.LengthsOnly {
+		e.Narrow(loss)
+		return e.Smooth(max(tolerance, float64(e.tree.Taxa())/100), 5)
+	}
 	fitted, within := math.Inf(-1), math.Inf(1)
 	for round := 0; ; round++ {
 		// Newton's method takes a branch from any length to its best in one go. The joint
@@ -30,6 +34,18 @@ func (e *Engine) Fit(ctx context.Context, tolerance, loss float64) float64 {
 		within = max(tolerance, (value-fitted)/10)
 		fitted = e.fitJointly(ctx, within, true, true)
 	}
+}
+
+// FitUnstored is Fit for a tree too large to store messages for, whose lengths are nearly right.
+func (e *Engine) FitUnstored(ctx context.Context, tolerance float64) {
+	// A branch with k changes has a curvature of about 4k/length by the root of its length.
+	clear(e.curvatures)
+	for _, p := range e.parts {
+		for i := p.LengthSet; i < len(e.curvatures); i += e.tree.Sets() {
+			e.curvatures[i] += 1 + 6*p.sites*p.filled*p.Rate/(1+saturation*p.length(topology.Edge(i/e.tree.Sets())))
+		}
+	}
+	e.fitJointly(ctx, tolerance, true, true)
 }
 
 // FitModels fits the models to within tolerance, leaving the lengths as they are.

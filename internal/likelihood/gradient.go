@@ -23,18 +23,27 @@ type gradient struct {
 func (e *Engine) planGradient() []op {
 	t := e.tree
 	inner := t.Taxa() - 3
+	// The way up keeps only a message in every few dozen, and the way down recomputes
+	// the others a piece at a time, so that they stay in the cache.
+	const piece = 32
+	slots, next := make([]int, t.Edges()), 0
+	kept := func(a topology.Arc) bool { return slots[a.Edge()] >= 2*inner }
 	below := func(a topology.Arc) operand {
 		if t.IsTip(a) {
 			return e.storedMessage(a)
 		}
-		return temporary(int(a.Edge()) - t.Taxa())
+		return temporary(slots[a.Edge()])
 	}
 	var up func(a topology.Arc) operand
 	up = func(a topology.Arc) operand {
-		if t.IsTip(a) {
+		if t.IsTip(a) || kept(a) {
 			return below(a)
 		}
+		start := next
 		left, right := e.end(a, up)
+		if slots[a.Edge()], next = next, next+1; next-start > piece {
+			slots[a.Edge()], next = 2*inner+int(a.Edge())-t.Taxa(), start
+		}
 		return e.planJoin(below(a), left, right, a.Edge(), false)
 	}
 	root := e.arrivals(e.Root, up)
@@ -44,6 +53,10 @@ func (e *Engine) planGradient() []op {
 	var down func(a topology.Arc, rest, sibling operand, slot int)
 	down = func(a topology.Arc, rest, sibling operand, slot int) {
 		e.planSkip(below(a), func() {
+			if !t.IsTip(a) && kept(a) {
+				defer func(start int) { next = start }(next)
+				e.end(a, up)
+			}
 			b1, b2 := e.end(a, below)
 			e.plan(opOuter, a.Edge(), rest, sibling, b1, b2)
 			if t.IsTip(a) {

@@ -29,6 +29,7 @@ type tile struct {
 	patterns []int32           // nil for the constant patterns of +ASC
 	codes    [][]alphabet.Code // by taxon; nil where all are missing
 	common   []uint32          // by site: the states that every taxon allows
+	profiles []kernel.Buffer   // by taxon, if the partition has any
 	cost     int
 
 	matrixOffset, tableOffset int // bytes from category 0 to the first
@@ -85,6 +86,10 @@ func (p *part) cut(spans []span) (tiles []*tile) {
 	}
 	if p.Model.Ascertained() {
 		tiles = append(tiles, p.constantTile())
+	}
+	for _, t := range tiles {
+		t.loadProfiles()
+		t.refreshInvariant()
 	}
 	return tiles
 }
@@ -151,7 +156,6 @@ func (p *part) newTile(sites int, s span, fill func(taxon int, codes []alphabet.
 	for site := range width {
 		p.Precision.PutExponent(t.mixture.Invariant, p.index(site, 1, 2), kernel.NoExponent)
 	}
-	t.refreshInvariant()
 	return t
 }
 

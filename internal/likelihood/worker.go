@@ -95,6 +95,8 @@ func (w *worker) vector(t *tile, o *op, i int) kernel.Buffer {
 		return t.messages[int(in.index)-len(t.codes)]
 	case in.source == scratch:
 		return w.filled[in.index]
+	case t.profiles != nil && !t.profiles[in.index].IsNil():
+		return w.profileVector(t, in, w.tips[i])
 	}
 	table := t.indicators
 	if in.source != tipObserved {

@@ -1,0 +1,47 @@
+package likelihood
+
+import (
+	"math/rand/v2"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"phylo/internal/fixture"
+	"phylo/internal/kernel"
+	"phylo/internal/topology"
+)
+
+func TestEverySectorHasTheLikelihoodOfTheWholeTree(t *testing.T) {
+	for _, model := range []string{gtr + "+I{0.3}+G4{0.5}", gtr + "+G4{0.5}+ASC", "LG+G4{1}"} {
+		simulated := map[bool]string{true: "LG+G4{1}", false: gtr + "+I{0.3}+G4{0.5}"}[model[0] == 'L']
+		d := fixture.Simulate(t, fixture.Recipe{Model: simulated, Taxa: 150, Sites: 90, MeanLength: 0.05, Seed: 3, Edit: fixture.Untidy})
+		for _, o := range []Options{exact(), {ISA: kernel.Supported()[0], Precision: kernel.Single, Threads: 2}} {
+			whole, parts := d.Topology(t), []*Partition{partitionOf(t, d, model)}
+			engine := New(whole, parts, o)
+			want := engine.Evaluate()
+			sectors, seams := whole.Sectors(20, nil)
+			require.Greater(t, len(sectors), 7)
+			boundaries := engine.Boundaries(seams)
+			for _, s := range sectors {
+				require.LessOrEqual(t, s.Tree.Taxa(), 20)
+				require.InDelta(t, want, New(s.Tree, boundaries.Partitions(s), o).Evaluate(), 0.01, model)
+			}
+
+			// What a sector gains by moves and new lengths, the whole tree gains.
+			s, rng := sectors[3], rand.New(rand.NewPCG(1, 1))
+			fixture.RandomMove(s.Tree, rng)
+			held := make([]bool, s.Tree.Edges())
+			for e, leaf := range s.Leaves {
+				if held[e] = !whole.IsTip(leaf); held[e] {
+					s.Tree.SetLength(topology.Edge(e), 0, whole.Length(leaf.Edge(), 0))
+				}
+			}
+			own := New(s.Tree, boundaries.Partitions(s), o)
+			own.Narrow(1e-6)
+			fitted := own.SmoothExcept(held, 0.1, 3)
+			stitched, again := whole.Stitch(sectors)
+			require.Len(t, again, len(seams))
+			require.InDelta(t, fitted, New(stitched, parts, o).Evaluate(), 0.02, model)
+		}
+	}
+}
