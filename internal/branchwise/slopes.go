@@ -22,10 +22,12 @@ func (m *Model) NewSlopes() *Slopes { return &Slopes{m.Values.Clone(), make([]fl
 func (s *Slopes) Clear() {
 	clear(s.Lengths)
 	clear(s.Shares)
-	for _, own := range s.Parts {
+	for i := range s.Parts {
+		own := &s.Parts[i]
 		clear(own.SiteRates)
-		for _, v := range own.Vectors {
+		for aspect, v := range own.Vectors {
 			clear(v.Reference)
+			clear(own.Vectors[aspect].Concentrations[:])
 			for _, logs := range v.Logs {
 				clear(logs)
 			}

@@ -1,0 +1,230 @@
+package mcmc
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"phylo/internal/branchwise"
+	"phylo/internal/run"
+)
+
+// Plan is what every use of the sampler needs.
+type Plan struct {
+	Target
+	// Start returns a run's homogeneous model, which becomes the sampler's. It must
+	// return the same after an interruption. Runs may call it at the same time.
+	Start func(ctx context.Context, run int) (*branchwise.Model, error)
+	// Runs is the number of independent runs, of which Workers go on at once.
+	Runs, Workers int
+
+	// Seed and Name choose the random streams. Name is also the key in the checkpoint.
+	Seed       uint64
+	Name       string
+	Checkpoint *run.Checkpoint // may be nil
+	Reporter   run.Reporter
+}
+
+// Options configure the sampling of a posterior distribution.
+type Options struct {
+	Plan
+	// Chains is the number of coupled chains in each run, of which one is cold.
+	Chains int
+	// Generations includes burn-in. If it is 0, runs go on until they converge or reach MaxGenerations.
+	Generations, MaxGenerations int
+	// SampleEvery is chosen to keep one or two thousand samples if it is 0.
+	SampleEvery int
+	// Observe, if not nil, describes each sample's model, which it must not change. Samples are numbered from 0.
+	Observe func(m *branchwise.Model, sample int, rng *rand.Rand) ([]float32, error)
+}
+
+const (
+	// warmUp is the number of generations that tune a run of open length.
+	warmUp = 300
+	// leastGenerations is the shortest run of open length.
+	leastGenerations = 1000
+	mostSamples      = 2000
+	// DefaultMaxGenerations is where runs that have not converged end.
+	DefaultMaxGenerations = 20_000
+)
+
+// block is a stretch of one run, and the unit of checkpoints.
+type block struct {
+	Start, End int // generations
+	Samples    []Sample
+	// Inverses holds, by pattern, the logarithm of the sum over the generations of 1/likelihood.
+	Inverses []float64
+	Chains   []chainState
+}
+
+type sampler struct {
+	Options
+	chains [][]*chain // by run
+	blocks [][]block
+}
+
+// Run samples until the runs have converged or are as long as was asked.
+func Run(ctx context.Context, o Options) (*Result, error) {
+	s := &sampler{Options: o, chains: make([][]*chain, o.Runs), blocks: make([][]block, o.Runs)}
+	_, err := run.Tasks(ctx, nil, "", 0, o.Runs, o.Workers, func(ctx context.Context, i int) (_ struct{}, err error) {
+		s.chains[i], err = s.start(ctx, i)
+		return
+	})
+	limit, status := cmp.Or(o.Generations, o.MaxGenerations), ""
+	for done := 0; err == nil; {
+		end := min(s.blockEnd(done), limit)
+		var blocks []block
+		blocks, err = run.Tasks(ctx, o.Checkpoint, fmt.Sprint(o.Name, " to ", end), 0, o.Runs, o.Workers, func(ctx context.Context, i int) (block, error) {
+			return s.advance(ctx, i, done, end)
+		})
+		for i, b := range blocks {
+			if n := len(s.blocks[i]); n > 0 {
+				s.blocks[i][n-1].Chains = nil
+			}
+			s.blocks[i] = append(s.blocks[i], b)
+		}
+		if done = end; err == nil && (done == limit || o.Generations == 0 && done >= leastGenerations) {
+			r := s.gather(done)
+			if r.Converged || done == limit {
+				s.conclude(r)
+				return r, nil
+			}
+			status = r.Convergence.String()
+		}
+		o.Reporter.Progress(o.Name, float64(done)/float64(limit), status)
+	}
+	return nil, err
+}
+
+func (s *sampler) start(ctx context.Context, i int) ([]*chain, error) {
+	m, err := s.Start(ctx, i)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.Check(m); err != nil {
+		return nil, err
+	}
+	rng := run.Stream(s.Seed, s.Name+" start", i)
+	chains := make([]*chain, max(s.Chains, 1))
+	for k := range chains {
+		power := 1.0
+		if k > 0 {
+			power = heat(k, chains[0].Model)
+		}
+		chains[k] = newChain(m.Copy(nil), s.Target, power, rng)
+	}
+	return chains, nil
+}
+
+// tuned returns the generation after which nothing adapts.
+func (s *sampler) tuned() int {
+	if s.Generations > 0 {
+		return s.Generations / 4
+	}
+	return min(warmUp, s.MaxGenerations/4)
+}
+
+func (s *sampler) blockEnd(done int) int {
+	end := done + min(max(done/10, 50), 500)
+	if s.Generations > 0 {
+		end = done + max(s.Generations/40, 5)
+	}
+	if done < s.tuned() {
+		return min(end, s.tuned())
+	}
+	return end
+}
+
+// interval returns the generations between samples, in a run that is so far this long.
+// As it doubles, every other one of the earlier samples is dropped.
+func (s *sampler) interval(generations int) int {
+	interval := 1
+	for max(generations, s.Generations) > interval*mostSamples {
+		interval *= 2
+	}
+	return cmp.Or(s.SampleEvery, interval)
+}
+
+// advance runs the generations after start, up to end.
+func (s *sampler) advance(ctx context.Context, i, start, end int) (block, error) {
+	b, chains := block{Start: start, End: end}, s.chains[i]
+	rng := run.Stream(s.Seed, fmt.Sprint(s.Name, " from ", start), i)
+	for k, c := range chains {
+		if c.rng = rng; start > 0 {
+			c.resume(s.blocks[i][len(s.blocks[i])-1].Chains[k], rng)
+		}
+	}
+	cold := chains[0]
+	var patterns []float64
+	for generation := start + 1; generation <= end; generation++ {
+		if err := ctx.Err(); err != nil {
+			return b, err
+		}
+		adapt := generation <= s.tuned()
+		for _, c := range chains {
+			if adapt {
+				c.warm(generation, s.tuned())
+			} else {
+				c.generation(false)
+			}
+		}
+		if exchange(chains, generation); math.IsNaN(cold.value) || math.IsInf(cold.value, 0) {
+			return b, fmt.Errorf("the sampler reached a log-likelihood of %v", cold.value)
+		}
+		if adapt {
+			continue
+		}
+		patterns = cold.Engine().SitesNear(cold.focus, patterns)
+		b.addInverses(patterns)
+		if interval := s.interval(generation); generation%interval == 0 {
+			sample := cold.sample(generation)
+			if s.Observe != nil {
+				var err error
+				// Observing has a stream of its own, so that the chain does not depend on how often it is sampled.
+				if sample.Observed, err = s.Observe(cold.Model, generation/interval, run.Stream(s.Seed, fmt.Sprint(s.Name, " observed ", i), generation)); err != nil {
+					return b, err
+				}
+			}
+			b.Samples = append(b.Samples, sample)
+		}
+	}
+	for _, c := range chains {
+		b.Chains = append(b.Chains, c.save())
+	}
+	return b, nil
+}
+
+// kept returns a run's blocks after burn-in, which is the warm-up or else the first quarter.
+func (s *sampler) kept(i, done int) []block {
+	blocks := s.blocks[i]
+	return blocks[slices.IndexFunc(blocks, func(b block) bool { return b.Start >= s.tuned() && (b.Start >= done/4 || b.End == done) }):]
+}
+
+func (s *sampler) gather(done int) *Result {
+	cold := s.chains[0][0]
+	cold.resume(s.blocks[0][len(s.blocks[0])-1].Chains[0], nil)
+	r := &Result{Generations: done, BurnIn: s.kept(0, done)[0].Start, SampleEvery: s.interval(done), Last: cold.Model, Runs: make([][]*Sample, s.Runs)}
+	cold.trace(func(name string, _ float64) { r.Columns = append(r.Columns, name) })
+	for i := range r.Runs {
+		for _, b := range s.kept(i, done) {
+			for k := range b.Samples {
+				if b.Samples[k].Generation%r.SampleEvery == 0 {
+					r.Runs[i] = append(r.Runs[i], &b.Samples[k])
+				}
+			}
+		}
+	}
+	r.diagnose()
+	return r
+}
+
+func (s *sampler) conclude(r *Result) {
+	var blocks []block
+	for i := range s.Runs {
+		blocks = append(blocks, s.kept(i, r.Generations)...)
+	}
+	r.Ordinates = ordinates(blocks, r.Last.Engine().Weights())
+}
