@@ -33,6 +33,8 @@ type batch struct {
 	check func(taxa []string) error
 	// summarise, if not nil, adds to the result what the command makes of all the loci.
 	summarise func(loci []locusResult, out *analysisResult) error
+	// extraSuffixes are those of the files that summarise adds.
+	extraSuffixes []string
 }
 
 // member is what an app has when it works on one locus of a batch.
@@ -111,7 +113,7 @@ func (a *app) eachAlignment(cmd *cobra.Command, args []string, b batch) error {
 	}
 	r, failed := &batchRun{batch: b, app: a, loci: loci}, 0
 	err = a.analyse(cmd, analysis{
-		inputs: inputs, identity: identity, members: sources, extraSuffixes: []string{lociSuffix, batchTableSuffix},
+		inputs: inputs, identity: identity, members: sources, extraSuffixes: append(b.extraSuffixes, lociSuffix, batchTableSuffix),
 		compute: func(ctx context.Context, checkpoint *run.Checkpoint) (out analysisResult, err error) {
 			results, err := r.run(ctx, checkpoint)
 			if err != nil {

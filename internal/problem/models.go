@@ -38,7 +38,7 @@ func OnlyVariable(d *alignment.Dataset, kind alphabet.Type) bool {
 	return kind == alphabet.Standard && sites > 0 || kind == alphabet.DNA && sites >= manySites
 }
 
-func defaultModel(kind alphabet.Type, onlyVariable bool) string {
+func defaultModel(kind alphabet.Type, onlyVariable, plain bool) string {
 	switch {
 	case kind == alphabet.Protein:
 		return "LG+G4"
@@ -48,12 +48,14 @@ func defaultModel(kind alphabet.Type, onlyVariable bool) string {
 		return "MK+G4"
 	case onlyVariable:
 		return "GTR+FO+G4+ASC"
+	case plain:
+		return "GTR+FO+G4"
 	}
 	return "GTR+FO+I+G4"
 }
 
 // chooseModels gives each partition its file's model, or else the given one, or else a default.
-func (p *Problem) chooseModels(given string, reporter run.Reporter) error {
+func (p *Problem) chooseModels(given string, plain bool, reporter run.Reporter) error {
 	d := p.Data
 	onlyVariable := map[alphabet.Type]bool{}
 	for _, kind := range []alphabet.Type{alphabet.DNA, alphabet.Standard} {
@@ -77,11 +79,11 @@ func (p *Problem) chooseModels(given string, reporter run.Reporter) error {
 			}
 		}
 		byDefault := text == "" || IsAuto(text)
-		if IsAuto(text) || text == "" && kind != alphabet.DNA {
+		if IsAuto(text) || text == "" && kind != alphabet.DNA && !plain {
 			p.Unchosen = append(p.Unchosen, i)
 		}
 		if byDefault {
-			text = defaultModel(kind, onlyVariable[kind])
+			text = defaultModel(kind, onlyVariable[kind], plain)
 		}
 		model, sites, err := p.parse(i, text)
 		if err != nil {

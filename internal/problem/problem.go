@@ -37,6 +37,8 @@ type Options struct {
 	Constraint *tree.Tree
 	// KeepCopies gives identical sequences a row each, as scoring a user's tree needs.
 	KeepCopies bool
+	// Plain makes the default models ones with no +I, which are not left to selection.
+	Plain bool
 }
 
 // Problem is data with their models. Its rows, which are the taxa of every
@@ -69,7 +71,7 @@ func New(d *alignment.Dataset, o Options, reporter run.Reporter) (*Problem, erro
 		}
 		o.Model = ""
 	}
-	if err := p.chooseModels(o.Model, reporter); err != nil {
+	if err := p.chooseModels(o.Model, o.Plain, reporter); err != nil {
 		return nil, err
 	}
 	for i, part := range p.saved {

@@ -25,12 +25,13 @@ type Figure struct {
 // Section is a part of the page. It shows those of its contents that are set,
 // in the order of the fields.
 type Section struct {
-	Title  string
-	Text   string
-	Tree   *Tree
-	Plots  []Plot
-	Tables []Table
-	Code   string // text to copy, such as a model string
+	Title    string
+	Text     string
+	Tree     *Tree
+	Plots    []Plot
+	Pictures []Picture
+	Tables   []Table
+	Code     string // text to copy, such as a model string
 }
 
 // Tree is a tree to draw.

@@ -45,6 +45,7 @@ type climber struct {
 	engine *likelihood.Engine
 	fitch  *parsimony.Scorer
 	value  float64 // the log-likelihood, from the engine's stored messages
+	lost   float64 // what those lacked of the whole at the latest call of narrow
 
 	queue, round []topology.Edge
 	queued       []bool

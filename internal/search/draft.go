@@ -20,18 +20,17 @@ func draftFunnel(changes float64) funnel {
 // beginDraft makes interchanges with one rate for each site, as FastTree does
 // (Price, Dehal and Arkin 2010), and then queues every subtree for regrafting.
 func (c *climber) beginDraft(ctx context.Context, constraint *topology.Constraint) {
-	c.engine.Narrow(math.Inf(1))
-	c.value = c.engine.LogLikelihood(0)
+	c.narrow(math.Inf(1))
 	c.interchangeAll(ctx, constraint, 1)
 
-	c.engine.Narrow(draftLoss)
-	c.value, c.funnel = c.engine.LogLikelihood(0), draftFunnel(c.meanChanges())
+	c.narrow(draftLoss)
+	c.funnel = draftFunnel(c.meanChanges())
 	c.enqueue(c.tree.PreOrder(nil, c.tree.Top()))
 }
 
 // draft is the whole climb of the Draft strategy.
 func (s *searcher) draft(ctx context.Context) {
-	s.accepted = s.observe
+	s.accepted = s.observeNarrowed
 	for s.beginDraft(ctx, s.Constraint); len(s.queue) > 0; {
 		s.report(1 - float64(len(s.queue))/float64(s.tree.Edges()))
 		s.beginTest()

@@ -54,14 +54,11 @@ func (s *searcher) sprRound(ctx context.Context) {
 	if len(r.Left) == 0 {
 		s.beginRound()
 	}
-	s.engine.Narrow(searchLoss)
-	s.value, s.funnel = s.engine.LogLikelihood(0), r.Stage.funnel(s.meanChanges())
-	// With what narrowing lost put back, the observer can compare one round's values with the next's.
-	lost := s.engine.Evaluate() - s.value
+	s.narrow(searchLoss)
+	s.funnel = r.Stage.funnel(s.meanChanges())
 	s.accepted = func() {
-		if r.Moves++; s.Observer != nil {
-			s.Observer(s.tree, s.value+lost)
-		}
+		r.Moves++
+		s.observeNarrowed()
 	}
 	count := min(len(r.Left), s.quota())
 	s.queue, r.Left = append(s.queue, r.Left[:count]...), r.Left[count:]
@@ -124,6 +121,20 @@ func (s *searcher) nextStage(ctx context.Context) {
 	}
 	r.Stage++
 	s.value = s.engine.Fit(ctx, 1, searchLoss)
+}
+
+// narrow narrows the engine, and notes what that loses.
+func (c *climber) narrow(loss float64) {
+	c.engine.Narrow(loss)
+	c.value = c.engine.LogLikelihood(0)
+	c.lost = c.engine.Evaluate() - c.value
+}
+
+// observeNarrowed puts back what narrow lost, so that values can be compared across its calls.
+func (s *searcher) observeNarrowed() {
+	if s.Observer != nil {
+		s.Observer(s.tree, s.value+s.lost)
+	}
 }
 
 // reportShare is report for the searches that know only roughly how far they are.
