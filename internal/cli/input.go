@@ -32,6 +32,12 @@ func (f *inputFlags) register(cmd *cobra.Command) {
 	flags.StringVarP(&f.alignment, "alignment", "s", "", "the alignment `file`, if it is not the first argument")
 	flags.StringVarP(&f.partitions, "partitions", "p", "", "a RAxML-style or NEXUS partition `file`, which may be the alignment itself")
 	flags.BoolVar(&f.concatenate, "concatenate", false, "join a folder or list of genes by taxon name, with a partition for each")
+	f.registerReading(cmd)
+}
+
+// registerReading adds the flags that settle what an alignment's file leaves open.
+func (f *inputFlags) registerReading(cmd *cobra.Command) {
+	flags := cmd.Flags()
 	flags.Var(wordFlag[alphabet.Type]{&f.options.Type, []string{"auto", "dna", "protein", "standard"}, alignment.TypeNamed},
 		"type", "the data `type`: dna, protein or standard (binary and morphological)")
 	flags.Var(wordFlag[alignment.NameRule]{value: &f.options.Names, words: []string{"auto", "first-word", "whole"}},

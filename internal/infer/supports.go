@@ -184,13 +184,8 @@ func (a *analysis) countReplicates(ctx context.Context, method split.Method, set
 // listBranches replaces the edges' numbers in the tree by their supports.
 func (a *analysis) listBranches() {
 	t := a.Tree
-	counts, first, last := t.TipCounts(), make([]tree.Node, t.Len()), make([]tree.Node, t.Len())
-	for _, n := range t.PostOrder() {
-		first[n], last[n] = n, n
-		for child := range t.Children(n) {
-			first[n], last[n] = first[t.FirstChild(n)], last[child]
-		}
-	}
+	counts := t.TipCounts()
+	first, last := t.OuterTips()
 	for _, n := range t.PreOrder() {
 		e, isEdge := a.edgeAt(n)
 		if !isEdge {

@@ -211,3 +211,15 @@ func (t *Tree) Errorf(n Node, format string, args ...any) error {
 	}
 	return fault.At(t.file, int(t.line[n]), format, args...)
 }
+
+// OuterTips returns, for each node, the leftmost and the rightmost tip at or below it.
+func (t *Tree) OuterTips() (first, last []Node) {
+	first, last = make([]Node, t.Len()), make([]Node, t.Len())
+	for _, n := range t.PostOrder() {
+		first[n], last[n] = n, n
+		for child := range t.Children(n) {
+			first[n], last[n] = first[t.FirstChild(n)], last[child]
+		}
+	}
+	return first, last
+}
