@@ -1,7 +1,7 @@
 # How many times `make bench` measures each benchmark.
 COUNT ?= 3
 
-.PHONY: build test lint generate bench
+.PHONY: build test lint generate bench dist
 
 build:
 	go build -o phylo ./cmd/phylo
@@ -19,3 +19,14 @@ generate:
 
 bench:
 	go test ./bench -run '^$$' -bench . -benchtime 1x -count $(COUNT)
+
+# Without goreleaser on the path, micromamba fetches it from conda-forge.
+GORELEASER ?= $(or $(shell command -v goreleaser),build/goreleaser/bin/goreleaser)
+
+build/goreleaser/bin/goreleaser:
+	@command -v micromamba >/dev/null || { echo "make dist needs goreleaser 2.6 or later, or micromamba to fetch it"; exit 1; }
+	micromamba create -y -q -p "$(CURDIR)/build/goreleaser" --override-channels -c conda-forge goreleaser
+
+dist: $(GORELEASER)
+	rm -rf build/release
+	VERSION=$$(sed -n 's/^version: //p' CITATION.cff) $(GORELEASER) release --snapshot --clean

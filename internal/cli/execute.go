@@ -61,7 +61,11 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 }
 
 func (a *app) execute(ctx context.Context, root *cobra.Command) int {
-	root.SetArgs(withUsualDashes(root, a.args))
+	if err := refusePeerFlags(root, a.args); err != nil {
+		cmd, _, _ := root.Find(a.args)
+		return a.conclude(ctx, cmd, err)
+	}
+	root.SetArgs(append([]string{}, a.args...)) // never nil, which cobra takes to mean os.Args
 	root.SetIn(a.stdin)
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)

@@ -86,15 +86,6 @@ func TestJobsThatCannotFitAreRefused(t *testing.T) {
 	got.refused(t, "Slurm allows 105 MB")
 }
 
-func TestLongFlagsWithOneDash(t *testing.T) {
-	a, got := probe(t, succeed, "probe", "-seed", "7", "-nt=1", "-redo", "-pre", "-quiet")
-	got.ok(t)
-	assert.EqualValues(t, 7, a.seed)
-	assert.Equal(t, 1, a.threads)
-	assert.Equal(t, fileFlags{prefix: "-quiet", redo: true}, a.files)
-	assert.False(t, a.quiet)
-}
-
 func TestEveryJSONObjectHasTheEnvelope(t *testing.T) {
 	var object map[string]any
 	runPhylo(t, "", "version", "--json", "--seed", "5").decode(t, &object)
