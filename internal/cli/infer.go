@@ -29,6 +29,7 @@ const (
 type inferFlags struct {
 	input             inputFlags
 	model             modelFlags
+	choice            choiceFlags
 	options           infer.Options
 	fast, collapse    bool
 	start, constraint string
@@ -62,6 +63,7 @@ or more and --alrt of 80 or more.`,
 	}
 	f.input.register(cmd)
 	f.model.register(cmd)
+	f.choice.register(cmd)
 	f.register(cmd)
 	a.addAnalysisFlags(cmd)
 	a.addBatchFlags(cmd, &f.input, "loci, or else of the --runs and the -b replicates")
@@ -98,7 +100,10 @@ func (f *inferFlags) register(cmd *cobra.Command) {
 // settle checks the flags against each other, and completes the options that need no data.
 func (f *inferFlags) settle(cmd *cobra.Command) error {
 	o := &f.options
-	var errs []error
+	errs := []error{f.choice.settle()}
+	if o.Selection = f.choice.Choices; f.choice.given() && f.model.Model == "" {
+		f.model.Model = "auto"
+	}
 	refuse := func(wrong bool, format string, args ...any) {
 		if wrong {
 			errs = append(errs, fault.Input(format, args...))
@@ -165,9 +170,12 @@ func (a *app) inferOne(cmd *cobra.Command, args []string, f *inferFlags, start *
 	if err != nil {
 		return err
 	}
+	if err := f.choice.check(p); err != nil {
+		return err
+	}
 	return a.analyse(cmd, analysis{
-		inputs: slices.Concat([]string{path, f.start, f.constraint, p.Partitions[0].Model.File()}, f.input.files(args)),
-		identity: problemIdentity(p).
+		inputs: slices.Concat([]string{path, f.start, f.constraint, p.Partitions[0].Model.File()}, f.choice.Models.Files(), f.input.files(args)),
+		identity: f.choice.identify(problemIdentity(p)).
 			With("--search", search.StrategyNames()[o.Search.Strategy]).With("--stop", search.StopNames()[o.Search.Stop]).With("--runs", o.Searches).
 			With("--patience", o.Search.Patience).
 			With("the starting tree", treeDigest(start)).With("the constraint", treeDigest(f.model.Constraint)).
@@ -175,7 +183,7 @@ func (a *app) inferOne(cmd *cobra.Command, args []string, f *inferFlags, start *
 			With("--alrt", o.ALRT).With("--abayes", o.ABayes).
 			With("--null-test", o.NullTest).With("--null-correction", o.NullCorrection).With("--collapse", o.Collapse).
 			With("--outgroup", fmt.Sprintf("%q", o.Outgroup)).With("--midpoint", o.Midpoint),
-		extraSuffixes: []string{fastReplicatesSuffix, standardReplicatesSuffix, branchesSuffix},
+		extraSuffixes: []string{fastReplicatesSuffix, standardReplicatesSuffix, branchesSuffix, schemeSuffix},
 		compute: func(ctx context.Context, checkpoint *run.Checkpoint) (analysisResult, error) {
 			a.console.Notef("%s", describeProblem(p))
 			o.Search.Checkpoint = checkpoint

@@ -9,6 +9,7 @@ import (
 	"phylo/internal/problem"
 	"phylo/internal/report"
 	"phylo/internal/search"
+	"phylo/internal/selection"
 )
 
 // methods builds a paragraph for a paper, and the list of what it cites.
@@ -74,6 +75,9 @@ func inferMethods(p *problem.Problem, o infer.Options, r infer.Result) (string, 
 	}
 	if p.Constraint != nil {
 		m.sayf("The search was held to a constraint tree.")
+	}
+	if r.Selection != nil {
+		m.selection(selection.Options{Choices: o.Selection, Search: o.Search}, *r.Selection)
 	}
 	m.model(p, r.Fit)
 	if len(r.Branches) > 0 {

@@ -31,6 +31,7 @@ type inferJSON struct {
 	Labels    []string       `json:"labels,omitempty"`
 	Bootstrap *bootstrapJSON `json:"bootstrap,omitempty"`
 	Branches  []infer.Branch `json:"branches,omitempty"`
+	Selection *selectionJSON `json:"selection,omitempty"`
 }
 
 type bootstrapJSON struct {
@@ -44,6 +45,9 @@ func comma(n int) string { return humanize.Comma(int64(n)) }
 
 // describeProblem is the line that tells users what is about to be analysed.
 func describeProblem(p *problem.Problem) string {
+	if len(p.Unchosen) > 0 {
+		return describeData(p) + "."
+	}
 	return fmt.Sprintf("%s; model: %s.", describeData(p), modelName(p))
 }
 
@@ -85,6 +89,11 @@ func presentInference(path string, p *problem.Problem, o infer.Options, r infer.
 			return err
 		}})
 	}
+	if s := r.Selection; s != nil {
+		if body.Selection = new(newSelectionJSON(*s)); s.Scheme != nil {
+			out.extra = append(out.extra, schemeFile(p))
+		}
+	}
 	out.json, out.brief = body, briefly(body)
 	out.page = report.Page{
 		Title: "Maximum-likelihood tree", Subject: filepath.Base(path), Figures: fitFigures(p, r.Fit),
@@ -92,6 +101,9 @@ func presentInference(path string, p *problem.Problem, o infer.Options, r infer.
 			{Title: "Tree", Tree: &report.Tree{Newick: out.tree, Rooted: r.Rooted, Supports: supports}},
 			modelSection(r.Fit), searchSection(r),
 		},
+	}
+	if r.Selection != nil {
+		out.page.Sections = append(out.page.Sections, selectionSections(*r.Selection)...)
 	}
 	if section, shown := dataSection(p); shown {
 		out.page.Sections = append(out.page.Sections, section)

@@ -38,6 +38,16 @@ func (f *choiceFlags) settle() error {
 	return errors.Join(setErr, err)
 }
 
+func (f *choiceFlags) given() bool { return f.models != "" || len(f.criteria) > 0 || f.Merge }
+
+// check refuses choices that do not suit p.
+func (f *choiceFlags) check(p *problem.Problem) error {
+	if len(p.Unchosen) == 0 && f.given() {
+		return fault.Input("--models, --criterion and --merge-partitions are for choosing models, but these are all given; use -m auto, and name none in the partition file")
+	}
+	return f.Check(p)
+}
+
 func (f *choiceFlags) identify(id run.Identity) run.Identity {
 	return id.With("--models", f.Models).With("--criterion", f.Criteria).With("--merge-partitions", f.Merge)
 }
@@ -145,11 +155,12 @@ func (a *app) selection(d *alignment.Dataset, path string, given *tree.Tree, f *
 		return analysis{}, err
 	}
 	if given != nil {
-		if o.Search.Start, err = p.Topology(given); err != nil {
+		placed, err := p.Place(given)
+		if err != nil {
 			return analysis{}, err
 		}
-		if given.Unrooted().Len() < 2*len(given.Tips())-2 {
-			a.console.Notef("Note: the polytomies of %s are resolved arbitrarily, and alike for every model.", f.tree)
+		if o.Search.Start = placed.Tree; len(p.Data.Taxa) > 3 {
+			o.Absent = placed.Absent()
 		}
 	}
 	return analysis{

@@ -20,6 +20,10 @@ type selectionJSON struct {
 	Scheme *selection.Scheme `json:"scheme,omitempty"`
 }
 
+func newSelectionJSON(r selection.Result) selectionJSON {
+	return selectionJSON{r.Criteria, r.Ranking, r.Scheme}
+}
+
 type selectJSON struct {
 	selectionJSON
 	Tree string `json:"tree"`
@@ -30,7 +34,7 @@ type selectJSON struct {
 
 func presentSelection(path string, p *problem.Problem, o selection.Options, r selection.Result) analysisResult {
 	out := analysisResult{tree: r.Tree.Newick()}
-	out.json = selectJSON{selectionJSON{r.Criteria, r.Ranking, r.Scheme}, out.tree, r.Fit, len(p.Data.Taxa), p.Sites()}
+	out.json = selectJSON{newSelectionJSON(r), out.tree, r.Fit, len(p.Data.Taxa), p.Sites()}
 	out.page = report.Page{Title: "Model selection", Subject: filepath.Base(path), Sections: selectionSections(r)}
 	if r.Scheme != nil {
 		out.table, out.extra = schemeTable(r), []extraFile{schemeFile(p)}

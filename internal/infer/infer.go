@@ -14,6 +14,7 @@ import (
 	"phylo/internal/problem"
 	"phylo/internal/run"
 	"phylo/internal/search"
+	"phylo/internal/selection"
 	"phylo/internal/support"
 	"phylo/internal/topology"
 	"phylo/internal/tree"
@@ -23,6 +24,8 @@ import (
 type Options struct {
 	// Search must have a Reporter. Its Name, Constraint and Observer are set here.
 	Search search.Options
+	// Selection says how the unchosen partitions get their models.
+	Selection selection.Choices
 	// Searches is the number of independent searches, of which the best is kept.
 	Searches int
 	// Workers is how many whole searches fit in memory and threads at once.
@@ -45,6 +48,8 @@ type Result struct {
 	Branches  []Branch
 	Bootstrap *support.Bootstrap
 	Collapsed int
+	// Selection is nil if every model was given.
+	Selection *selection.Result
 }
 
 // Point is the log-likelihood at some time into the search.
@@ -67,6 +72,9 @@ func Run(ctx context.Context, p *problem.Problem, o Options) (Result, error) {
 	a.Search.Constraint, a.Search.Engine = p.Constraint, p.Engine(o.Search.Engine)
 	a.Workers = max(a.Workers, 1)
 	a.warnOfData()
+	if err := a.selectModels(ctx); err != nil {
+		return Result{}, err
+	}
 	unfitted := *p
 	a.unfitted, unfitted.Partitions = &unfitted, likelihood.Clone(p.Partitions)
 	err := a.search(ctx)

@@ -26,7 +26,9 @@ type Partition struct {
 	// the rates among sites, and nothing that fits or regrafts applies.
 	Processes       []*models.Process
 	RootFrequencies []float64
-	FixedProcesses  bool
+	// Grouping saves time if it is that of Patterns.
+	Grouping       Grouping
+	FixedProcesses bool
 	// Profiles, if not nil, has an entry for each taxon that stands for a subtree, and nil for the others.
 	Profiles []*Profile
 }

@@ -13,6 +13,16 @@ import (
 // tolerance, and returns the log-likelihood from the stored messages. It calls
 // Narrow with the given loss.
 func (e *Engine) Fit(ctx context.Context, tolerance, loss float64) float64 {
+	return e.fit(ctx, tolerance, loss, 0.1)
+}
+
+// Refit is Fit from a start that is near the optimum, where it saves a round.
+func (e *Engine) Refit(ctx context.Context, tolerance, loss float64) float64 {
+	return e.fit(ctx, tolerance, loss, 0)
+}
+
+// fit lets each joint fit leave ungained the share slack of what the step before it gained.
+func (e *Engine) fit(ctx context.Context, tolerance, loss, slack float64) float64 {
 	const maxRounds = 20
 	if e.LengthsOnly {
 		e.Narrow(loss)
@@ -31,7 +41,7 @@ func (e *Engine) Fit(ctx context.Context, tolerance, loss float64) float64 {
 			return value
 		}
 		// While the steps between joint fits gain much, there is no point in making those exact.
-		within = max(tolerance, (value-fitted)/10)
+		within = max(tolerance, (value-fitted)*slack)
 		fitted = e.fitJointly(ctx, within, true, true)
 	}
 }

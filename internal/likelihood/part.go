@@ -54,7 +54,7 @@ func newPart(partition *Partition, t *topology.Tree, o Options) *part {
 	rates, _ := partition.Model.Categories()
 	p := &part{
 		Partition: partition, Set: kernel.NewSet(o.ISA, o.Precision, a.States, len(a.Masks)), tree: t,
-		categories: len(rates), carriers: make([]carrier, 2*t.Edges()), groups: groupByGaps(partition.Patterns),
+		categories: len(rates), carriers: make([]carrier, 2*t.Edges()), groups: partition.grouped(),
 	}
 	for _, weight := range partition.Patterns.Weights {
 		p.sites += float64(weight)

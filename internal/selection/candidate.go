@@ -3,7 +3,6 @@ package selection
 import (
 	"context"
 	"math"
-	"slices"
 
 	"phylo/internal/alignment"
 	"phylo/internal/kernel"
@@ -72,16 +71,6 @@ func (f *fit) snapshot() search.Snapshot {
 	return search.Snapshot{Tree: f.tree, Parameters: [][]float64{x}, Rates: []float64{f.rate}, LogLikelihood: f.logLikelihood}
 }
 
-func (f *fit) partition(data *alignment.Patterns) []*likelihood.Partition {
-	return []*likelihood.Partition{{Patterns: data, Model: f.model.Clone(), Rate: f.rate}}
-}
-
-// exact returns an engine that scores the fit in float64.
-func (f *fit) exact(data *alignment.Patterns, machine likelihood.Options) *likelihood.Engine {
-	machine.Precision = kernel.Double
-	return likelihood.New(topology.Restored(f.tree), f.partition(data), machine)
-}
-
 // freedom says what a fit may do to the tree that it starts from.
 type freedom uint8
 
@@ -92,108 +81,49 @@ const (
 	freeTopology
 )
 
+// fitter says how to fit models to some data.
+type fitter struct {
+	data     *alignment.Patterns
+	grouping likelihood.Grouping
+	free     freedom
+	// absent, if not nil, marks the edges that stay at length 0.
+	absent []bool
+	// rough settles for a log-likelihood within about 1 of the best.
+	rough bool
+}
+
+func newFitter(data *alignment.Patterns, free freedom, absent []bool) fitter {
+	return fitter{data: data, grouping: likelihood.Group(data), free: free, absent: absent}
+}
+
 // improve fits from a start. The snapshot is empty if the model makes the data impossible.
-func (f *fit) improve(ctx context.Context, data *alignment.Patterns, free freedom, o search.Options) (search.Snapshot, error) {
-	t, parts := topology.Restored(f.tree), f.partition(data)
-	if free == freeTopology {
+func (f fitter) improve(ctx context.Context, start *fit, o search.Options) (search.Snapshot, error) {
+	t, within := topology.Restored(start.tree), tolerance
+	parts := []*likelihood.Partition{{Patterns: f.data, Grouping: f.grouping, Model: start.model.Clone(), Rate: start.rate}}
+	if f.rough {
+		within = 1
+	}
+	if f.free == freeTopology {
 		o.Start, o.Warm, o.Checkpoint, o.Reporter = t, true, nil, nil
 		found, err := search.Run(ctx, parts, o)
 		if err != nil {
 			return found, err
 		}
-		t, free = found.Restore(parts), freeLengths
+		t = found.Restore(parts)
 	}
-	switch engine := likelihood.New(t, parts, o.Engine); free {
+	switch engine := likelihood.New(t, parts, o.Engine); f.free {
 	case freeScale:
-		engine.FitScaled(ctx, tolerance)
+		engine.FitScaled(ctx, within)
 	case fixedLengths:
-		engine.FitModels(ctx, tolerance)
+		engine.FitModels(ctx, within)
 	default:
-		engine.Fit(ctx, tolerance, narrowingLoss)
+		engine.Hold(f.absent)
+		engine.Refit(ctx, within, narrowingLoss)
 	}
-	better := &fit{model: parts[0].Model, tree: t.State(), rate: parts[0].Rate}
-	if better.logLikelihood = better.exact(data, o.Engine).Evaluate(); math.IsNaN(better.logLikelihood) || math.IsInf(better.logLikelihood, 0) {
+	o.Engine.Precision = kernel.Double
+	better := &fit{parts[0].Model, t.State(), parts[0].Rate, likelihood.New(t, parts, o.Engine).Evaluate()}
+	if math.IsNaN(better.logLikelihood) || math.IsInf(better.logLikelihood, 0) {
 		return search.Snapshot{}, ctx.Err()
 	}
 	return better.snapshot(), ctx.Err()
-}
-
-// startFor returns where a model should start, given a fit with a like process and one with like rates among sites.
-func startFor(model *models.Model, process, sites *fit, rates models.SiteRates) *fit {
-	start := &fit{model: model.Clone(), tree: sites.tree, rate: sites.rate}
-	start.model.StartFrom(process.model, rates)
-	return start
-}
-
-// Stand-ins for what a start cannot learn from another model.
-const (
-	usualShape     = 0.8
-	usualInvariant = 0.2
-	// limitShape makes +G as near to uniform rates as it can be.
-	limitShape = 1000
-)
-
-// translate guesses, from the rates among sites under one model, those under a model with another form.
-func translate(from, form models.SiteRates) models.SiteRates {
-	to := models.SiteRates{Invariant: from.Invariant, Shape: from.Shape, Categories: slices.Clone(from.Categories)}
-	if to.Shape == 0 {
-		to.Shape = usualShape
-	}
-	count := len(form.Categories)
-	if len(to.Categories) == 1 || from.Shape > 0 && len(to.Categories) != count {
-		to.Categories = models.GammaCategories(min(to.Shape, 4), count)
-	}
-	switch slowest := &to.Categories[0]; {
-	case form.Invariant > 0 && from.Invariant == 0 && len(to.Categories) > count:
-		to.Invariant, to.Categories = slowest.Weight*max(1-slowest.Rate/to.Categories[1].Rate, 0.1), to.Categories[1:]
-	case form.Invariant > 0 && from.Invariant == 0:
-		to.Invariant, to.Shape = usualInvariant, 1.5*to.Shape
-		if count > 1 && form.Shape == 0 {
-			slowest.Weight, slowest.Rate = slowest.Weight/2, min(2*slowest.Rate, to.Categories[1].Rate)
-			to.Invariant = slowest.Weight
-		}
-	}
-	to.Categories = resize(to.Categories, count, 0.4)
-	return to
-}
-
-// embed returns rates among sites that have a richer form, and almost the same effect.
-func embed(from, form models.SiteRates) models.SiteRates {
-	to := models.SiteRates{Invariant: from.Invariant, Shape: from.Shape, Categories: slices.Clone(from.Categories)}
-	if to.Shape == 0 {
-		to.Shape = limitShape
-	}
-	if form.Invariant == 0 && from.Invariant > 0 {
-		to.Categories = slices.Insert(to.Categories, 0, models.Category{Rate: to.Categories[0].Rate * 1e-4, Weight: from.Invariant})
-	}
-	to.Categories = resize(to.Categories, len(form.Categories), 0.03)
-	return to
-}
-
-// resize joins the closest neighbours, or splits the category that carries the
-// most change into two whose rates differ from its own by the share spread.
-func resize(categories []models.Category, count int, spread float64) []models.Category {
-	for len(categories) > count {
-		at := 0
-		for i := range len(categories) - 1 {
-			if categories[i].Rate*categories[at+1].Rate > categories[at].Rate*categories[i+1].Rate {
-				at = i
-			}
-		}
-		a, b := categories[at], categories[at+1]
-		weight := a.Weight + b.Weight
-		categories = slices.Replace(categories, at, at+2, models.Category{Rate: (a.Rate*a.Weight + b.Rate*b.Weight) / weight, Weight: weight})
-	}
-	for len(categories) < count {
-		at := 0
-		for i, c := range categories {
-			if c.Rate*c.Weight > categories[at].Rate*categories[at].Weight {
-				at = i
-			}
-		}
-		c := categories[at]
-		categories = slices.Replace(categories, at, at+1,
-			models.Category{Rate: c.Rate * (1 - spread), Weight: c.Weight / 2}, models.Category{Rate: c.Rate * (1 + spread), Weight: c.Weight / 2})
-	}
-	return categories
 }

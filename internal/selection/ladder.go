@@ -116,7 +116,7 @@ func (s *sweep) walk(ctx context.Context) (verdicts map[Criterion]verdict, err e
 		}
 		chosen, tests := stats.WalkLadder(*w, l.hypotheses, start, func(c *candidate) float64 {
 			if c.own == nil {
-				err = cmp.Or(err, s.fitInGrid(ctx, "Testing nested models", []*candidate{c}))
+				err = cmp.Or(err, s.fitInGrid(ctx, []*candidate{c}))
 			}
 			if c.own == nil {
 				return 0 // interrupted

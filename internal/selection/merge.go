@@ -108,13 +108,13 @@ func (s *schemer) join(p pair) *subset {
 
 func (s *schemer) appraiseQuickly(ctx context.Context, m *merger, o Options) (best appraisal, err error) {
 	u := s.join(m.pair)
-	least := math.Inf(1)
+	how, least := newFitter(u.data, s.free, s.Absent), math.Inf(1)
 	for i, half := range m.pair {
 		if i == 1 && half.Model == m.pair[0].Model {
 			break
 		}
 		start := startFor(u.parse(half.Model), half.fit, u.fit, half.fit.model.SiteRates())
-		found, err := start.improve(ctx, u.data, s.free, o.Search)
+		found, err := how.improve(ctx, start, o.Search)
 		if err != nil {
 			return best, err
 		}

@@ -122,7 +122,7 @@ func (s *sweep) fitAndTest(ctx context.Context) (verdicts map[Criterion]verdict,
 	// The tests may fit more models, and mending those may turn the tests.
 	for count := -1; count != len(s.fitted()); {
 		count = len(s.fitted())
-		if err := s.mend(ctx, s.free); err != nil {
+		if err := s.mend(ctx); err != nil {
 			return nil, err
 		}
 		if verdicts, err = s.walk(ctx); err != nil {

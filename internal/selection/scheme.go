@@ -77,14 +77,14 @@ func chooseScheme(ctx context.Context, p *problem.Problem, t *topology.Tree, o O
 	if len(o.Criteria) == 0 {
 		o.Criteria = []Criterion{BIC}
 	}
-	s := &schemer{Options: o, Problem: p, tree: t.WithSets(0).State(), parameters: p.Parameters()}
+	s := &schemer{Options: o, Problem: p, tree: t.WithSets(0).State(), parameters: p.Parameters() - countTrue(o.Absent)*t.Sets()}
 	switch p.Linkage {
 	case problem.Proportional:
 		s.free, s.ownParameters = freeScale, 1
 	case problem.Shared:
 		s.free = fixedLengths
 	case problem.Separate:
-		s.free, s.ownParameters = freeLengths, max(2*len(p.Data.Taxa)-3, 0)
+		s.free, s.ownParameters = freeLengths, max(2*len(p.Data.Taxa)-3, 0)-countTrue(o.Absent)
 	}
 	var given []*subset
 	for i, part := range p.Partitions {
@@ -150,7 +150,7 @@ func (s *schemer) appraise(ctx context.Context, u *subset, o Options) (appraisal
 		return appraisal{}, err
 	}
 	// The criteria are those of the whole scheme, so its size is that of the sample.
-	sweep := &sweep{field: f, Options: o, free: s.free, start: u.fit, sites: s.Sites(), otherParameters: s.parameters - u.Parameters}
+	sweep := &sweep{field: f, Options: o, how: newFitter(u.data, s.free, s.Absent), start: u.fit, sites: s.Sites(), otherParameters: s.parameters - u.Parameters}
 	ranking, chosen, err := sweep.rank(ctx)
 	if err != nil {
 		return appraisal{}, err
@@ -208,15 +208,15 @@ func (s *schemer) conclude(ctx context.Context, t *topology.Tree) Result {
 			part.Name += "_"
 		}
 		taken[part.Name], part.Model = true, u.Model
-		parts, partitions = append(parts, &part), append(partitions, u.fit.partition(nil)...)
+		parts, partitions = append(parts, &part), append(partitions, &likelihood.Partition{Model: u.fit.model.Clone(), Rate: u.fit.rate})
 		scheme.Subsets = append(scheme.Subsets, Subset{part.Name, names, len(part.Columns), u.Model, u.Choices, u.Confidence})
 		for e := topology.Edge(0); s.free == freeLengths && int(e) < t.Edges(); e++ {
 			t.SetLength(e, i, u.fit.tree.Lengths[e])
 		}
 	}
 	s.Repartition(parts, partitions)
-	likelihood.New(t, s.Partitions, s.Search.Engine).Fit(ctx, tolerance, narrowingLoss)
-	fit := s.Describe(t, s.Search.Engine)
+	s.fitTogether(ctx, s.Problem, t)
+	fit := s.describe(s.Problem, t)
 	score := func(c Criterion) float64 { return c.score(fit.LogLikelihood, fit.Parameters, s.Sites()) }
 	scheme.LogLikelihood, scheme.Parameters = fit.LogLikelihood, fit.Parameters
 	scheme.AIC, scheme.AICc, scheme.BIC = score(AIC), score(AICc), score(BIC)

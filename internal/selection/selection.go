@@ -48,6 +48,8 @@ type Options struct {
 	// Search gives the machine, the seed, the checkpoint and the reporter. Its Start, if
 	// not nil, is the tree on which the models are compared.
 	Search search.Options
+	// Absent, if not nil, marks the edges of Start that only resolve polytomies. They keep the length 0.
+	Absent []bool
 	// Workers is how many fits may run at once.
 	Workers int
 }
@@ -169,7 +171,7 @@ func Run(ctx context.Context, p *problem.Problem, o Options) (Result, error) {
 // commonTree returns the tree on which models are compared, and fits the stand-in models to it.
 func commonTree(ctx context.Context, p *problem.Problem, o Options) (*topology.Tree, error) {
 	quick := o.Search
-	if quick.Name = "tree for models"; o.BIONJ {
+	if quick.Name, quick.Strategy = "tree for models", search.Draft; o.BIONJ {
 		var parts []*alignment.Patterns
 		for _, part := range p.Partitions {
 			parts = append(parts, part.Patterns)
@@ -191,7 +193,40 @@ func commonTree(ctx context.Context, p *problem.Problem, o Options) (*topology.T
 	if err != nil {
 		return nil, err
 	}
-	return found.Restore(p.Partitions), nil
+	t := found.Restore(p.Partitions)
+	if countTrue(o.Absent) > 0 {
+		o.fitTogether(ctx, p, t)
+	}
+	return t, ctx.Err()
+}
+
+// fitTogether fits the lengths and every partition's model.
+func (o Options) fitTogether(ctx context.Context, p *problem.Problem, t *topology.Tree) {
+	for e, absent := range o.Absent {
+		for set := 0; absent && set < t.Sets(); set++ {
+			t.SetLength(topology.Edge(e), set, 0)
+		}
+	}
+	engine := likelihood.New(t, p.Partitions, o.Search.Engine)
+	engine.Hold(o.Absent)
+	engine.Fit(ctx, tolerance, narrowingLoss)
+}
+
+func (o Options) describe(p *problem.Problem, t *topology.Tree) problem.Fit {
+	fit := p.Describe(t, o.Search.Engine)
+	if !o.SearchEach {
+		fit.Parameters -= countTrue(o.Absent) * t.Sets()
+	}
+	return fit
+}
+
+func countTrue(marks []bool) (count int) {
+	for _, mark := range marks {
+		if mark {
+			count++
+		}
+	}
+	return count
 }
 
 func chooseModel(ctx context.Context, p *problem.Problem, t *topology.Tree, o Options) (Result, error) {
@@ -206,8 +241,8 @@ func chooseModel(ctx context.Context, p *problem.Problem, t *topology.Tree, o Op
 		}
 	}
 	s := &sweep{
-		field: f, Options: o, free: freeLengths, start: &fit{model: part.Model, tree: t.State(), rate: part.Rate},
-		sites: p.Sites(), otherParameters: p.Parameters() - part.Model.FreeParameters(),
+		field: f, Options: o, how: newFitter(part.Patterns, freeLengths, o.Absent), start: &fit{model: part.Model, tree: t.State(), rate: part.Rate},
+		sites: p.Sites(), otherParameters: p.Parameters() - part.Model.FreeParameters() - countTrue(o.Absent),
 	}
 	ranking, chosen, err := s.rank(ctx)
 	if err != nil {
@@ -220,6 +255,6 @@ func chooseModel(ctx context.Context, p *problem.Problem, t *topology.Tree, o Op
 	}
 	r := Result{Criteria: o.Criteria, Topology: topology.Restored(chosen.own.tree), Ranking: &ranking}
 	part.Model, part.Rate, p.Unchosen = chosen.own.model.Clone(), chosen.own.rate, nil
-	r.Fit = p.Describe(r.Topology, o.Search.Engine)
+	r.Fit = o.describe(p, r.Topology)
 	return r, nil
 }

@@ -194,7 +194,7 @@ func (f *field) addListed(l listed) error {
 	case f.ascertained && l.model.Invariant() > 0:
 		return fault.Input("%s needs constant sites, but these data are taken to hold only variable ones (+ASC); leave the models with +I out of --models", l.text)
 	case !f.ascertained && l.model.Ascertained():
-		return fault.Input("%s has +ASC, but the model of partition %s does not; give it +ASC in the partition file", l.text, f.data.Name)
+		return fault.Input("%s has +ASC, but these data are not taken to hold only variable sites; leave +ASC out, or choose the model with select-model", l.text)
 	}
 	return f.add(l.text)
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"phylo/internal/models"
 	"phylo/internal/run"
 	"phylo/internal/search"
 )
@@ -27,7 +28,7 @@ const (
 type sweep struct {
 	*field
 	Options
-	free  freedom
+	how   fitter
 	start *fit
 	// sites is the size of the sample, and otherParameters counts those outside the model.
 	sites, otherParameters int
@@ -35,8 +36,11 @@ type sweep struct {
 	// column holds, for each process, a fit under rates among sites that are the same for all if the field allows.
 	column map[string]*candidate
 	// row holds, for each kind of rates among sites, a fit under the best process that has it.
-	row   map[string]*candidate
-	waves int
+	row map[string]*candidate
+	// screened holds a rough fit of each process, if that was made.
+	screened map[string]*fit
+	waves    int
+	shown    float64 // the share of the work that will seem done after this wave
 }
 
 // attempt is a fit to be made.
@@ -63,27 +67,53 @@ func (s *sweep) fitAll(ctx context.Context) error {
 	return s.fitRest(ctx)
 }
 
-// attempt makes some fits, several at a time.
-func (s *sweep) attempt(ctx context.Context, stage string, free freedom, attempts []attempt) error {
-	s.waves++
-	workers := max(min(s.Workers, len(attempts)), 1)
-	o := s.Search
-	o.Engine.Threads, o.SpareMemory = max(o.Engine.Threads/workers, 1), o.SpareMemory/int64(workers)
-	var done atomic.Int64
-	found, err := run.Tasks(ctx, s.Search.Checkpoint, fmt.Sprint(s.Search.Name, " ", s.waves), 0, len(attempts), workers, func(ctx context.Context, i int) (search.Snapshot, error) {
-		s.Search.Reporter.Progress(stage, float64(done.Load())/float64(len(attempts)), attempts[i].name)
-		defer done.Add(1)
-		return attempts[i].start.improve(ctx, s.data, free, o)
-	})
-	for i, snapshot := range found {
-		attempts[i].offer(restored(attempts[i].model, snapshot))
+// attempt makes some fits, and offers each to its candidate.
+func (s *sweep) attempt(ctx context.Context, how fitter, attempts []attempt) error {
+	fits, err := s.fitEach(ctx, how, attempts)
+	for i, f := range fits {
+		attempts[i].offer(f)
 	}
 	return err
 }
 
+// fitEach makes some fits, several at a time. Those under which the data are impossible are nil.
+func (s *sweep) fitEach(ctx context.Context, how fitter, attempts []attempt) ([]*fit, error) {
+	s.waves++
+	workers := max(min(s.Workers, len(attempts)), 1)
+	o := s.Search
+	o.Engine.Threads, o.SpareMemory = max(o.Engine.Threads/workers, 1), o.SpareMemory/int64(workers)
+	stage, from := s.plan(how, len(attempts))
+	var done atomic.Int64
+	found, err := run.Tasks(ctx, s.Search.Checkpoint, fmt.Sprint(s.Search.Name, " ", s.waves), 0, len(attempts), workers, func(ctx context.Context, i int) (search.Snapshot, error) {
+		s.Search.Reporter.Progress(stage, from+(s.shown-from)*float64(done.Load())/float64(len(attempts)), attempts[i].name)
+		defer done.Add(1)
+		return how.improve(ctx, attempts[i].start, o)
+	})
+	fits := make([]*fit, len(found))
+	for i, snapshot := range found {
+		fits[i] = restored(attempts[i].model, snapshot)
+	}
+	return fits, err
+}
+
+// plan sets how much of the work will seem done after some fits, and returns their stage and where they begin.
+func (s *sweep) plan(how fitter, fits int) (stage string, from float64) {
+	if how.free == freeTopology {
+		s.shown = 1
+		return "Searching under each model", 0
+	}
+	later := 30 // about what is left to fit when most will be skipped
+	if !s.maySkip {
+		later = max(len(s.candidates)-len(s.fitted())-fits, 1)
+	}
+	from = s.shown
+	s.shown += (1 - from) * float64(fits) / float64(fits+later)
+	return "Fitting models", from
+}
+
 // fitColumn fits each process once, with +G if it can: that is cheap, and near to any better form.
 func (s *sweep) fitColumn(ctx context.Context) error {
-	s.column, s.row = map[string]*candidate{}, map[string]*candidate{}
+	s.column, s.row, s.screened = map[string]*candidate{}, map[string]*candidate{}, map[string]*fit{}
 	plainGamma := func(c *candidate) bool { r := c.model.SiteRates(); return r.Shape > 0 && r.Invariant == 0 }
 	for _, c := range s.candidates {
 		if other := s.column[c.process]; other == nil || plainGamma(c) && !plainGamma(other) {
@@ -96,10 +126,54 @@ func (s *sweep) fitColumn(ctx context.Context) error {
 			attempts = append(attempts, attempt{c, startFor(c.model, s.start, s.start, translate(s.start.model.SiteRates(), c.model.SiteRates()))})
 		}
 	}
-	return s.attempt(ctx, "Fitting matrices", s.free, attempts)
+	if s.maySkip {
+		var err error
+		if attempts, err = s.screen(ctx, attempts); err != nil {
+			return err
+		}
+	}
+	return s.attempt(ctx, s.how, attempts)
 }
 
-// fitRow fits each new kind of rates among sites, from each neighbour that it has, since they often have several optima.
+// screen returns the attempts whose processes have a chance. It judges by rough fits
+// that leave the lengths in proportion, and so believes only half of each one's loss.
+func (s *sweep) screen(ctx context.Context, attempts []attempt) (kept []attempt, err error) {
+	how := s.how
+	if how.rough = true; how.free == freeLengths {
+		how.free = freeScale
+	}
+	fits, err := s.fitEach(ctx, how, attempts)
+	top := math.Inf(-1)
+	for _, f := range fits {
+		if f != nil {
+			top = max(top, f.logLikelihood)
+		}
+	}
+	chance := make([]bool, len(fits))
+	for _, criterion := range s.Criteria {
+		least, hopes := math.Inf(1), slices.Repeat([]float64{math.Inf(1)}, len(fits))
+		for i, f := range fits {
+			if f != nil {
+				least = min(least, s.score(criterion.information(), attempts[i].candidate, f.logLikelihood))
+				hopes[i] = s.score(criterion.information(), attempts[i].candidate, (top+f.logLikelihood)/2+2*forecastSlack)
+			}
+		}
+		for i, hope := range hopes {
+			chance[i] = chance[i] || hope-least <= hopeless
+		}
+	}
+	for i, f := range fits {
+		if s.screened[attempts[i].process] = f; chance[i] {
+			kept = append(kept, attempt{attempts[i].candidate, f})
+		}
+	}
+	return kept, err
+}
+
+// isFree reports whether rates among sites are those of +R.
+func isFree(r models.SiteRates) bool { return r.Shape == 0 && len(r.Categories) > 1 }
+
+// fitRow fits each new kind of rates among sites, under the best process that has it.
 func (s *sweep) fitRow(ctx context.Context) error {
 	var added []string
 	known := s.fitted()
@@ -122,22 +196,24 @@ func (s *sweep) fitRow(ctx context.Context) error {
 			continue
 		}
 		form, base := c.model.SiteRates(), s.column[c.process].own
-		attempts = append(attempts, attempt{c, startFor(c.model, base, base, translate(base.model.SiteRates(), form))})
-		for _, other := range known {
-			rates := other.own.model.SiteRates()
-			if other.own != base && other.process == c.process && form.Shape == 0 && rates.Shape == 0 && len(rates.Categories) > 1 && c.parameters-other.parameters == 1 {
-				attempts = append(attempts, attempt{c, startFor(c.model, other.own, other.own, translate(rates, form))})
+		starts := []models.SiteRates{translate(base.model.SiteRates(), form)}
+		for _, other := range known { // of which the last has the most categories
+			if rates := other.own.model.SiteRates(); other.process == c.process && isFree(form) && isFree(rates) && len(form.Categories)-len(rates.Categories) <= 1 && other.parameters < c.parameters {
+				base, starts = other.own, guesses(rates, form)
 			}
 		}
+		for _, rates := range starts {
+			attempts = append(attempts, attempt{c, startFor(c.model, base, base, rates)})
+		}
 	}
-	return s.attempt(ctx, "Fitting rates among sites", s.free, attempts)
+	return s.attempt(ctx, s.how, attempts)
 }
 
 // addFreeRates adds the models with k free rates, and reports whether any criterion prefers them to those with fewer.
 func (s *sweep) addFreeRates(ctx context.Context, k int) (useful bool, err error) {
 	var fewer, these []*candidate
 	for _, c := range s.fitted() {
-		if r := c.model.SiteRates(); r.Shape == 0 && s.row[c.sites] == c {
+		if c.model.SiteRates().Shape == 0 && s.row[c.sites] == c {
 			fewer = append(fewer, c)
 		}
 	}
@@ -156,7 +232,7 @@ func (s *sweep) addFreeRates(ctx context.Context, k int) (useful bool, err error
 func (s *sweep) fitRest(ctx context.Context) error {
 	rest := slices.DeleteFunc(slices.Clone(s.candidates), func(c *candidate) bool { return c.own != nil || s.column[c.process].own == nil })
 	if !s.maySkip {
-		return s.fitInGrid(ctx, "Fitting models", rest)
+		return s.fitInGrid(ctx, rest)
 	}
 	for size := 8; ; size *= 4 {
 		behind := s.prospects(rest)
@@ -166,7 +242,7 @@ func (s *sweep) fitRest(ctx context.Context) error {
 		}
 		slices.SortStableFunc(rest, func(a, b *candidate) int { return cmp.Compare(behind[a], behind[b]) })
 		next := min(size, len(rest))
-		if err := s.fitInGrid(ctx, "Fitting models", rest[:next]); err != nil {
+		if err := s.fitInGrid(ctx, rest[:next]); err != nil {
 			return err
 		}
 		rest = rest[next:]
@@ -174,14 +250,14 @@ func (s *sweep) fitRest(ctx context.Context) error {
 }
 
 // fitInGrid starts each candidate with the process of its column's fit and the lengths and rates of its row's.
-func (s *sweep) fitInGrid(ctx context.Context, stage string, candidates []*candidate) error {
+func (s *sweep) fitInGrid(ctx context.Context, candidates []*candidate) error {
 	var attempts []attempt
 	for _, c := range candidates {
-		if process, sites := s.column[c.process].own, s.row[c.sites].own; sites != nil {
+		if process, sites := cmp.Or(s.column[c.process].own, s.screened[c.process], s.start), s.row[c.sites].own; sites != nil {
 			attempts = append(attempts, attempt{c, startFor(c.model, process, sites, sites.model.SiteRates())})
 		}
 	}
-	return s.attempt(ctx, stage, s.free, attempts)
+	return s.attempt(ctx, s.how, attempts)
 }
 
 // A forecast takes a model to lose only this share of what its row and its column lose, less the slack.
@@ -222,7 +298,7 @@ func (s *sweep) prospects(candidates []*candidate) map[*candidate]float64 {
 
 // mend sees to it that no model scores below one nested in it. One that does starts again
 // from there; if its bounds still keep it short of that limit, it is given the other's fit.
-func (s *sweep) mend(ctx context.Context, free freedom) error {
+func (s *sweep) mend(ctx context.Context) error {
 	const rounds = 3
 	fitted := s.fitted()
 	for round := 0; ; round++ {
@@ -241,7 +317,7 @@ func (s *sweep) mend(ctx context.Context, free freedom) error {
 		if len(attempts) == 0 || round == rounds {
 			return nil
 		}
-		if err := s.attempt(ctx, "Checking nested models", free, attempts); err != nil {
+		if err := s.attempt(ctx, s.how, attempts); err != nil {
 			return err
 		}
 	}
@@ -253,11 +329,14 @@ func (s *sweep) searchEach(ctx context.Context) error {
 	for _, c := range s.fitted() {
 		attempts = append(attempts, attempt{c, c.own})
 	}
-	s.otherParameters++ // the topology, as jModelTest counts it
-	if err := s.attempt(ctx, "Searching under each model", freeTopology, attempts); err != nil {
+	s.otherParameters += 1 + countTrue(s.how.absent) // the topology is one, as jModelTest counts
+	s.how.absent = nil
+	searching := s.how
+	searching.free = freeTopology
+	if err := s.attempt(ctx, searching, attempts); err != nil {
 		return err
 	}
-	return s.mend(ctx, freeLengths)
+	return s.mend(ctx)
 }
 
 func (s *sweep) fitted() []*candidate {
