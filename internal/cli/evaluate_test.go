@@ -57,7 +57,7 @@ func numberIn(t *testing.T, text string) float64 {
 
 func TestEvaluateMatchesReferenceLikelihoods(t *testing.T) {
 	folder := fixture.Shared(t, "reference", "likelihood")
-	for _, kernels := range []string{"avx512", "avx2", "go"} {
+	for _, kernels := range []string{"avx512", "avx2", "neon", "go"} {
 		t.Run(kernels, func(t *testing.T) {
 			t.Setenv("PHYLO_KERNELS", kernels)
 			if _, err := (&app{}).engineOptions(); err != nil {

@@ -17,6 +17,7 @@ type ISA string
 const (
 	AVX512   ISA = "avx512"
 	AVX2     ISA = "avx2"
+	NEON     ISA = "neon"
 	Portable ISA = "go"
 )
 
@@ -29,6 +30,9 @@ func Supported() []ISA {
 			sets = append(sets, AVX512)
 		}
 		sets = append(sets, AVX2)
+	}
+	if len(assembled(NEON)) > 0 { // every arm64 processor has it
+		sets = append(sets, NEON)
 	}
 	return append(sets, Portable)
 }

@@ -2,7 +2,7 @@
 // know no trees: they take flat buffers whose layout is described here.
 //
 // Each exists in plain Go (portable.go, fitch.go), which is the reference, and
-// in AVX2 and AVX-512 assembly written by ./generate.
+// in AVX2, AVX-512 and NEON assembly written by ./generate.
 //
 // Sites lie across the lanes of a row, one vector register wide. A block is the
 // rows of Lanes sites. A vector, the conditional likelihoods of a tile of
@@ -11,7 +11,7 @@
 // An exponent is an int32 in the low four bytes of its lane; the rest is zero.
 package kernel
 
-//go:generate go run ./generate -out kernels_amd64.s -stubs kernels_amd64.go -table table_amd64.go -pkg kernel
+//go:generate go run ./generate
 
 import "math"
 

@@ -3,7 +3,6 @@ package main
 import (
 	"math"
 
-	"github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
 )
@@ -21,9 +20,9 @@ func (g *generator) newShelf(rows int) shelf {
 	if g.states == 4 {
 		return shelf{g: g}
 	}
-	base := build.GP64()
-	build.LEAQ(build.AllocLocal((rows+1)*g.bytes).Offset(g.bytes-1), base)
-	build.ANDQ(operand.I8(-g.bytes), base)
+	base := g.GP64()
+	g.LEAQ(g.AllocLocal((rows+1)*g.bytes).Offset(g.bytes-1), base)
+	g.ANDQ(operand.I8(-g.bytes), base)
 	return shelf{g, base}
 }
 
@@ -197,9 +196,38 @@ func (g *generator) logarithm(x, exponents vector) {
 	g.free(z, series)
 }
 
-// totals returns the sums over the lanes of four registers, which it uses up,
-// as four float64 in a 256-bit register.
-func (g *generator) totals(r [4]vector) reg.Register {
+// totals sums over the lanes of four registers, which it uses up, and writes four
+// float64 to dst, or adds them to what is there.
+func (g *generator) totals(r [4]vector, dst reg.Register, add bool) {
+	fold := g.foldWide
+	if g.neon() {
+		fold = g.foldPairs
+	}
+	for i, sums := range fold(r) {
+		to := memory{Base: dst, Disp: 16 * i}
+		if add {
+			g.emit("VADDPD", to, sums, sums)
+		}
+		g.emit("VMOVUPD", sums, to)
+	}
+	g.free(r[0], r[1], r[2], r[3])
+}
+
+// foldPairs leaves the totals in two 128-bit registers.
+func (g *generator) foldPairs(r [4]vector) []reg.Register {
+	g.apply("VHADD~", r[1], r[0])
+	g.apply("VHADD~", r[3], r[2])
+	if g.size == 4 {
+		g.apply("VHADD~", r[2], r[0])
+		g.emit("VPUNPCKHQDQ", r[0], r[0], r[2])
+		g.emit("VCVTPS2PD", r[0], r[0])
+		g.emit("VCVTPS2PD", r[2], r[2])
+	}
+	return []reg.Register{r[0], r[2]}
+}
+
+// foldWide leaves the totals in one 256-bit register.
+func (g *generator) foldWide(r [4]vector) []reg.Register {
 	spare := g.take()
 	// interleave leaves the sums of neighbouring lanes of a and b side by side in a.
 	interleave := func(suffix string, a, b vector) {
@@ -233,6 +261,6 @@ func (g *generator) totals(r [4]vector) reg.Register {
 		g.emit(shuffle, operand.U8(low), r[2].AsY(), y, y)
 	}
 	g.emit("VADDPD", t, y, y)
-	g.free(spare, r[0], r[1], r[2], r[3])
-	return y
+	g.free(spare)
+	return []reg.Register{y}
 }

@@ -1,18 +1,17 @@
 package main
 
 import (
-	"github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
 )
 
-func ends() []reg.Register { return parameters("e.A1", "e.A2", "e.B1", "e.B2") }
+func (g *generator) ends() []reg.Register { return g.parameters("e.A1", "e.A2", "e.B1", "e.B2") }
 
 func (g *generator) spectrum() string {
 	return g.function("spectrum", "func(dst Buffer, e Ends, m Mixture, s Shape)", func() {
-		head, basis, vectors := parameter("dst"), parameter("m.Basis"), ends()
-		rows, kept := duplicate(head), g.newShelf(2*g.states)
-		matrix, group := g.matrixAt(basis, g.wide() && g.states == 4), 4
+		head, basis, vectors := g.parameter("dst"), g.parameter("m.Basis"), g.ends()
+		rows, kept := g.duplicate(head), g.newShelf(2*g.states)
+		matrix, group := g.matrixAt(basis, g.roomy()), 4
 		if g.states == 4 {
 			group = 1
 		}
@@ -32,37 +31,37 @@ func (g *generator) spectrum() string {
 				g.apply("VMUL~", scale, y[0])
 				g.store(y[0], g.row(rows, k+1))
 			})
-			advance((g.states-1)*g.bytes, rows)
+			g.advance((g.states-1)*g.bytes, rows)
 		}, func(total, top vector) {
 			g.store(total, g.row(head, 0))
 			g.store(top, g.row(head, 1))
-			advance(2*g.bytes, rows)
-			build.MOVQ(rows, head)
+			g.advance(2*g.bytes, rows)
+			g.MOVQ(rows, head)
 		})
 	})
 }
 
 func (g *generator) sum() string {
 	return g.function("sum", "func(dst *Sums, terms, siteWeights Buffer, g Growth, blocks int)", func() {
-		terms, weights, stride := parameter("terms"), parameter("siteWeights"), parameter("g.Stride")
-		build.IMUL3Q(operand.U32(g.size), stride, stride)
+		terms, weights, stride := g.parameter("terms"), g.parameter("siteWeights"), g.parameter("g.Stride")
+		g.IMUL3Q(operand.U32(g.size), stride, stride)
 		sums := [4]vector{g.zero(), g.zero(), g.zero(), g.zero()}
-		g.repeat(parameter("blocks"), func() {
+		g.repeat(g.parameter("blocks"), func() {
 			value, exponents, weight := g.load(g.row(terms, 0)), g.load(g.row(terms, 1)), g.load(g.row(weights, 0))
-			advance(2*g.bytes, terms)
-			count, flat := parameter("g.Count"), g.label()
-			build.TESTQ(count, count)
-			build.JZ(flat)
+			g.advance(2*g.bytes, terms)
+			count, flat := g.parameter("g.Count"), g.label()
+			g.TESTQ(count, count)
+			g.JZ(flat)
 
-			first, second, growth := g.zero(), g.zero(), g.element(parameter("g.Rows"), 0)
+			first, second, growth := g.zero(), g.zero(), g.element(g.parameter("g.Rows"), 0)
 			g.repeat(count, func() {
 				c := g.load(g.row(terms, 0))
 				g.withScalar("VFMADD231~", growth, c, value)
 				g.withScalar("VFMADD231~", growth.Idx(stride, 1), c, first)
 				g.withScalar("VFMADD231~", growth.Idx(stride, 2), c, second)
 				g.free(c)
-				advance(g.bytes, terms)
-				advance(g.size, growth.Base)
+				g.advance(g.bytes, terms)
+				g.advance(g.size, growth.Base)
 			})
 			g.apply("VMAX~", g.number(g.tiny), value)
 			inverse := g.load(g.number(1))
@@ -74,14 +73,14 @@ func (g *generator) sum() string {
 			g.emit("VFMADD231~", weight, second, sums[3])
 			g.free(first, second, inverse)
 
-			build.Label(string(flat))
+			g.Label(string(flat))
 			g.apply("VMAX~", g.number(g.tiny), value)
 			g.logarithm(value, exponents)
 			g.emit("VFMADD231~", weight, value, sums[0])
 			g.emit("VFMADD231~", weight, exponents, sums[1])
-			advance(g.bytes, weights)
+			g.advance(g.bytes, weights)
 		})
-		g.emit("VMOVUPD", g.totals(sums), memory{Base: parameter("dst")})
+		g.totals(sums, g.parameter("dst"), false)
 	})
 }
 
@@ -89,16 +88,14 @@ func (g *generator) sum() string {
 // each block's factors to scratch, and sums four entries of the result at a time.
 func (g *generator) outer() string {
 	return g.function("outer", "func(dst *float64, e Ends, sites, siteWeights, scratch Buffer, s Shape)", func() {
-		dst, vectors := parameter("dst"), ends()
+		dst, vectors := g.parameter("dst"), g.ends()
 		zeros := func() [4]vector { return [4]vector{g.zero(), g.zero(), g.zero(), g.zero()} }
 		add := func(sums [4]vector) {
-			totals := g.totals(sums)
-			g.emit("VADDPD", memory{Base: dst}, totals, totals)
-			g.emit("VMOVUPD", totals, memory{Base: dst})
-			advance(32, dst)
+			g.totals(sums, dst, true)
+			g.advance(32, dst)
 		}
-		g.repeat(parameter("s.Categories"), func() {
-			if g.wide() && g.states == 4 {
+		g.repeat(g.parameter("s.Categories"), func() {
+			if g.roomy() {
 				sums := [4][4]vector{zeros(), zeros(), zeros(), zeros()}
 				g.eachPair(vectors, func(a, b rowsOf) {
 					bs := [4]vector{b(0), b(1), b(2), b(3)}
@@ -115,7 +112,7 @@ func (g *generator) outer() string {
 				return
 			}
 
-			pairBytes, scratch := 2*g.states*g.bytes, parameter("scratch")
+			pairBytes, scratch := 2*g.states*g.bytes, g.parameter("scratch")
 			g.eachPair(vectors, func(a, b rowsOf) {
 				for i := range g.states {
 					x, y := a(i), b(i)
@@ -123,23 +120,23 @@ func (g *generator) outer() string {
 					g.store(y, g.row(scratch, g.states+i))
 					g.free(x, y)
 				}
-				advance(pairBytes, scratch)
+				g.advance(pairBytes, scratch)
 			})
-			rowOfA := parameter("scratch")
-			g.repeat(times(g.states), func() {
+			rowOfA := g.parameter("scratch")
+			g.repeat(g.times(g.states), func() {
 				for j := 0; j < g.states; j += 4 {
-					sums, a, b := zeros(), duplicate(rowOfA), parameter("scratch")
-					g.repeat(parameter("s.Blocks"), func() {
+					sums, a, b := zeros(), g.duplicate(rowOfA), g.parameter("scratch")
+					g.repeat(g.parameter("s.Blocks"), func() {
 						x := g.load(g.row(a, 0))
 						for i, sum := range sums {
 							g.emit("VFMADD231~", g.row(b, g.states+j+i), x, sum)
 						}
 						g.free(x)
-						advance(pairBytes, a, b)
+						g.advance(pairBytes, a, b)
 					})
 					add(sums)
 				}
-				advance(g.bytes, rowOfA)
+				g.advance(g.bytes, rowOfA)
 			})
 		})
 	})
@@ -148,8 +145,8 @@ func (g *generator) outer() string {
 // eachPair loops over one category's blocks. It gives body the products at the two
 // ends of the branch, the first times each site's weight over its likelihood.
 func (g *generator) eachPair(vectors []reg.Register, body func(a, b rowsOf)) {
-	sites, weights, here := parameter("sites"), parameter("siteWeights"), cursor{g: g}
-	g.repeat(parameter("s.Blocks"), func() {
+	sites, weights, here := g.parameter("sites"), g.parameter("siteWeights"), cursor{g: g}
+	g.repeat(g.parameter("s.Blocks"), func() {
 		before := g.busy
 		scale, site := here.exponents(vectors...), g.load(g.row(sites, 0))
 		g.powerOfTwo(scale, g.row(sites, 1), true)
@@ -162,8 +159,8 @@ func (g *generator) eachPair(vectors []reg.Register, body func(a, b rowsOf)) {
 			return a
 		}, func(state int) vector { return here.product(state, vectors[2:]...) })
 		g.busy = before
-		advance(g.blockBytes(), vectors...)
-		advance(2*g.bytes, sites)
-		advance(g.bytes, weights)
+		g.advance(g.blockBytes(), vectors...)
+		g.advance(2*g.bytes, sites)
+		g.advance(g.bytes, weights)
 	})
 }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
 )
@@ -58,7 +57,7 @@ func (g *generator) storing(a rowsOf, dst reg.Register) rowsOf {
 func (g *generator) countChanges(pointers []reg.Register, free func() vector) {
 	total, zeros := g.zero(), g.load(g.pattern(0x0102020302030304))
 	g.apply("VPUNPCKLQDQ", g.pattern(0x0001010201020203), zeros)
-	g.repeat(parameter("blocks"), func() {
+	g.repeat(g.parameter("blocks"), func() {
 		low := free()
 		high := g.fresh("VPSRLQ", operand.U8(4), low)
 		for _, nibbles := range []vector{low, high} {
@@ -68,24 +67,26 @@ func (g *generator) countChanges(pointers []reg.Register, free func() vector) {
 		g.apply("VPADDB", high, low)
 		g.apply("VPSADBW", g.pattern(0), low)
 		g.apply("VPADDQ", low, total)
-		advance(g.states*g.bytes, pointers...)
+		g.advance(g.states*g.bytes, pointers...)
 	})
 	if g.wide() {
 		g.emit("VEXTRACTI64X4", operand.U8(1), total, zeros.AsY())
 		g.emit("VPADDQ", zeros.AsY(), total.AsY(), total.AsY())
 	}
-	x, t, count := total.AsX(), zeros.AsX(), build.GP64()
-	g.emit("VEXTRACTI128", operand.U8(1), total.AsY(), t)
-	g.emit("VPADDQ", t, x, x)
+	x, t, count := total.AsX(), zeros.AsX(), g.GP64()
+	if !g.neon() {
+		g.emit("VEXTRACTI128", operand.U8(1), total.AsY(), t)
+		g.emit("VPADDQ", t, x, x)
+	}
 	g.emit("VPUNPCKHQDQ", x, x, t)
 	g.emit("VPADDQ", t, x, x)
-	build.VMOVQ(x, count)
-	build.Store(count, build.ReturnIndex(0))
+	g.VMOVQ(x, count)
+	g.Store(count, g.ReturnIndex(0))
 }
 
 func (g *generator) fitchJoin() string {
 	return g.function("fitchJoin", "func(dst, a, b *uint64, blocks int) int", func() {
-		dst, a, b := parameter("dst"), parameter("a"), parameter("b")
+		dst, a, b := g.parameter("dst"), g.parameter("a"), g.parameter("b")
 		g.countChanges([]reg.Register{dst, a, b}, func() vector {
 			shared := g.shared(g.setsAt(a), b)
 			parent := g.storing(g.parent(g.setsAt(a), b, shared), dst)
@@ -99,7 +100,7 @@ func (g *generator) fitchJoin() string {
 
 func (g *generator) fitchStep() string {
 	return g.function("fitchStep", "func(dst, a, b, c, subtree *uint64, blocks int) int", func() {
-		dst, a, b, c, subtree := parameter("dst"), parameter("a"), parameter("b"), parameter("c"), parameter("subtree")
+		dst, a, b, c, subtree := g.parameter("dst"), g.parameter("a"), g.parameter("b"), g.parameter("c"), g.parameter("subtree")
 		g.countChanges([]reg.Register{dst, a, b, c, subtree}, func() vector {
 			near := g.storing(g.parent(g.setsAt(a), b, g.shared(g.setsAt(a), b)), dst)
 			return g.shared(g.parent(g.setsAt(dst), c, g.shared(near, c)), subtree)

@@ -39,6 +39,7 @@ type constants map[uint64]memory
 // generator emits the kernels of one variant. It hands out vector registers
 // itself, since avo's allocator would give AVX2 code the upper sixteen.
 type generator struct {
+	*build.Context
 	instructionSet
 	precision
 	states, codes int
@@ -48,6 +49,11 @@ type generator struct {
 }
 
 func (g *generator) wide() bool { return g.bytes == 64 }
+func (g *generator) neon() bool { return g.bytes == 16 }
+
+// roomy reports whether a whole matrix fits in the registers.
+func (g *generator) roomy() bool { return g.states == 4 && g.registers > 16 }
+
 func (g *generator) lanes() int { return g.bytes / g.size }
 
 // function emits one kernel and returns its name.
@@ -60,11 +66,14 @@ func (g *generator) function(kind, signature string, body func()) string {
 		name += fmt.Sprintf("S%d", g.states)
 	}
 	g.busy, g.labels = 0, 0
-	build.TEXT(name, 0, signature)
-	build.Pragma("noescape")
+	g.Function(name)
+	g.SignatureExpr(signature)
+	g.Pragma("noescape")
 	body()
-	build.VZEROUPPER()
-	build.RET()
+	if !g.neon() {
+		g.VZEROUPPER()
+	}
+	g.RET()
 	return name
 }
 
@@ -72,7 +81,7 @@ func (g *generator) function(kind, signature string, body func()) string {
 // floating-point suffix and # for the integer suffix of the same lane width.
 func (g *generator) emit(mnemonic string, operands ...op) {
 	parts := strings.Split(strings.NewReplacer("~", g.float, "#", g.integer).Replace(mnemonic), ".")
-	build.Instruction(&ir.Instruction{Opcode: parts[0], Suffixes: parts[1:], Operands: operands, Inputs: operands})
+	g.Instruction(&ir.Instruction{Opcode: parts[0], Suffixes: parts[1:], Operands: operands, Inputs: operands})
 }
 
 func (g *generator) take() vector {
@@ -81,10 +90,7 @@ func (g *generator) take() vector {
 		panic("out of vector registers")
 	}
 	g.busy |= 1 << i
-	width := reg.S256
-	if g.wide() {
-		width = reg.S512
-	}
+	width := map[int]reg.Spec{16: reg.S128, 32: reg.S256, 64: reg.S512}[g.bytes]
 	return reg.Vector.Lookup(reg.Index(i), width).(vector)
 }
 
@@ -118,7 +124,7 @@ func (g *generator) zero() vector {
 
 // withScalar emits an instruction whose first operand is one number in every lane.
 func (g *generator) withScalar(mnemonic string, scalar memory, rest ...op) {
-	if g.wide() {
+	if g.wide() || g.neon() {
 		g.emit(mnemonic+".BCST", append([]op{scalar}, rest...)...)
 		return
 	}
@@ -137,9 +143,10 @@ func (g *generator) pattern(lane uint64) memory {
 		lane = lane&math.MaxUint32 | lane<<32
 	}
 	if _, ok := g.pool[lane]; !ok {
-		g.pool[lane] = build.GLOBL(fmt.Sprintf("c%016x", lane), attr.RODATA|attr.NOPTR)
+		g.pool[lane] = g.StaticGlobal(fmt.Sprintf("c%016x", lane))
+		g.DataAttributes(attr.RODATA | attr.NOPTR)
 		for i := range 8 {
-			build.DATA(8*i, operand.U64(lane))
+			g.AddDatum(8*i, operand.U64(lane))
 		}
 	}
 	return g.pool[lane]
@@ -163,17 +170,17 @@ func (g *generator) element(p reg.Register, i int) memory { return memory{Base: 
 func (g *generator) blockBytes() int { return (g.states + 1) * g.bytes }
 
 // parameter loads an argument, or a field of one, into a new register.
-func parameter(path string) reg.Register {
+func (g *generator) parameter(path string) reg.Register {
 	name, field, nested := strings.Cut(path, ".")
-	c := build.Param(name)
+	c := g.Param(name)
 	if nested {
 		c = c.Field(field)
 	}
 	if _, err := c.Resolve(); err != nil {
 		c = c.Field("start") // a Buffer
 	}
-	r := build.GP64()
-	build.MOVQ(address(c), r)
+	r := g.GP64()
+	g.MOVQ(address(c), r)
 	return r
 }
 
@@ -185,22 +192,22 @@ func address(c gotypes.Component) memory {
 	return resolved.Addr
 }
 
-func parameters(paths ...string) (registers []reg.Register) {
+func (g *generator) parameters(paths ...string) (registers []reg.Register) {
 	for _, path := range paths {
-		registers = append(registers, parameter(path))
+		registers = append(registers, g.parameter(path))
 	}
 	return registers
 }
 
-func duplicate(r reg.Register) reg.Register {
-	c := build.GP64()
-	build.MOVQ(r, c)
+func (g *generator) duplicate(r reg.Register) reg.Register {
+	c := g.GP64()
+	g.MOVQ(r, c)
 	return c
 }
 
-func advance(bytes int, pointers ...reg.Register) {
+func (g *generator) advance(bytes int, pointers ...reg.Register) {
 	for _, p := range pointers {
-		build.ADDQ(operand.U32(bytes), p)
+		g.ADDQ(operand.U32(bytes), p)
 	}
 }
 
@@ -212,14 +219,14 @@ func (g *generator) label() operand.LabelRef {
 // repeat runs body count times, which must be at least once, and uses count up.
 func (g *generator) repeat(count reg.Register, body func()) {
 	top := g.label()
-	build.Label(string(top))
+	g.Label(string(top))
 	body()
-	build.DECQ(count)
-	build.JNZ(top)
+	g.DECQ(count)
+	g.JNZ(top)
 }
 
-func times(n int) reg.Register {
-	r := build.GP64()
-	build.MOVQ(operand.U32(n), r)
+func (g *generator) times(n int) reg.Register {
+	r := g.GP64()
+	g.MOVQ(operand.U32(n), r)
 	return r
 }

@@ -3,7 +3,6 @@ package main
 import (
 	"math"
 
-	"github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/operand"
 )
 
@@ -18,12 +17,14 @@ func (g *generator) inFloat64() (*generator, func(r vector, to memory)) {
 			return
 		}
 		t := d.take()
-		convert, half := "VCVTPD2PSY", t.AsX()
+		convert, half, store := "VCVTPD2PSY", t.AsX(), "VMOVUPS"
 		if g.wide() {
 			convert, half = "VCVTPD2PS", t.AsY()
+		} else if g.neon() {
+			convert, store = "VCVTPD2PSX", "VMOVQ"
 		}
 		d.emit(convert, r, half)
-		d.emit("VMOVUPS", half, to)
+		d.emit(store, half, to)
 		d.free(t)
 	}
 }
@@ -31,10 +32,10 @@ func (g *generator) inFloat64() (*generator, func(r vector, to memory)) {
 func (g *generator) grow() string {
 	return g.function("grow", "func(exact *float64, rounded Buffer, rates *float64, t float64, n int)", func() {
 		d, round := g.inFloat64()
-		exact, rounded, rates, n := parameter("exact"), parameter("rounded"), parameter("rates"), parameter("n")
-		t, stride := d.broadcast(address(build.Param("t"))), build.GP64()
-		build.IMUL3Q(operand.U32(g.size), n, stride)
-		build.SHRQ(operand.U8(math.Ilogb(float64(d.lanes()))), n)
+		exact, rounded, rates, n := g.parameter("exact"), g.parameter("rounded"), g.parameter("rates"), g.parameter("n")
+		t, stride := d.broadcast(address(g.Param("t"))), g.GP64()
+		g.IMUL3Q(operand.U32(g.size), n, stride)
+		g.SHRQ(operand.U8(math.Ilogb(float64(d.lanes()))), n)
 		d.repeat(n, func() {
 			rate := d.load(d.row(rates, 0))
 			x := d.fresh("VMULPD", t, rate)
@@ -45,8 +46,8 @@ func (g *generator) grow() string {
 			round(x, memory{Base: rounded, Index: stride, Scale: 1})
 			d.apply("VMULPD", rate, x)
 			round(x, memory{Base: rounded, Index: stride, Scale: 2})
-			advance(g.bytes, exact, rates)
-			advance(d.lanes()*g.size, rounded)
+			g.advance(g.bytes, exact, rates)
+			g.advance(d.lanes()*g.size, rounded)
 		})
 	})
 }
@@ -70,33 +71,33 @@ func (g *generator) expm1(x vector) {
 func (g *generator) transition() string {
 	return g.function("transition", "func(dst Buffer, basis, growth *float64, categories int)", func() {
 		d, round := g.inFloat64()
-		dst, growth := parameter("dst"), parameter("growth")
+		dst, growth := g.parameter("dst"), g.parameter("growth")
 		rows := g.states * g.states / d.lanes()
 		group := min(rows, 10)
-		d.repeat(parameter("categories"), func() {
-			basis := parameter("basis")
-			d.repeat(times(rows/group), func() {
+		d.repeat(g.parameter("categories"), func() {
+			basis := g.parameter("basis")
+			d.repeat(g.times(rows/group), func() {
 				sums := make([]vector, group)
 				for i := range sums {
 					sums[i] = d.load(d.row(basis, i))
 				}
-				term, factors := duplicate(basis), duplicate(growth)
-				d.repeat(times(g.states-1), func() {
-					advance(rows*g.bytes, term)
+				term, factors := g.duplicate(basis), g.duplicate(growth)
+				d.repeat(g.times(g.states-1), func() {
+					g.advance(rows*g.bytes, term)
 					factor := d.broadcast(d.element(factors, 0))
 					for i, sum := range sums {
 						d.emit("VFMADD231PD", d.row(term, i), factor, sum)
 					}
-					advance(8, factors)
+					g.advance(8, factors)
 				})
 				for i, sum := range sums {
 					d.apply("VMAXPD", d.number(g.floor), sum)
 					round(sum, g.element(dst, i*d.lanes()))
 				}
-				advance(group*g.bytes, basis)
-				advance(group*d.lanes()*g.size, dst)
+				g.advance(group*g.bytes, basis)
+				g.advance(group*d.lanes()*g.size, dst)
 			})
-			advance(8*(g.states-1), growth)
+			g.advance(8*(g.states-1), growth)
 		})
 	})
 }

@@ -1,0 +1,91 @@
+package main
+
+import (
+	"math/bits"
+
+	"github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+func (g *generator) tableBlocks() int { return (g.codes + g.lanes() - 1) / g.lanes() }
+
+func (g *generator) tip() string {
+	return g.function("tip", "func(dst Buffer, codes *uint8, table Buffer, s Shape)", func() {
+		dst, table, zero := g.parameter("dst"), g.parameter("table"), g.zero()
+		lookUp := g.permuted
+		if g.neon() {
+			lookUp = g.gathered
+		}
+		g.repeat(g.parameter("s.Categories"), func() {
+			codes := g.parameter("codes")
+			g.repeat(g.parameter("s.Blocks"), func() {
+				rows := g.storing(lookUp(codes, table), dst)
+				for state := range g.states {
+					g.free(rows(state))
+				}
+				g.store(zero, g.row(dst, g.states))
+				g.advance(g.lanes(), codes)
+				g.advance(g.blockBytes(), dst)
+			})
+			g.advance(g.tableBlocks()*g.blockBytes(), table)
+		})
+	})
+}
+
+// permuted looks each state's row up with permutations, one per block of the table.
+func (g *generator) permuted(codes, table reg.Register) rowsOf {
+	index := g.fresh("VPMOVZXB#", memory{Base: codes})
+	if g.size == 8 { // a float64 is the 32-bit words 2·code and 2·code+1
+		high := g.fresh("VPSLLQ", operand.U8(33), index)
+		g.apply("VPADDQ", index, index)
+		g.apply("VPADDQ", high, index)
+		g.apply("VPADDQ", g.pattern(1<<32), index)
+		g.free(high)
+	}
+	beyond := make([]op, g.tableBlocks())
+	for b := 1; b < len(beyond); b++ {
+		last := uint64(b*g.bytes/4 - 1)
+		if beyond[b] = reg.Opmask.Lookup(reg.Index(b), reg.S64); !g.wide() {
+			beyond[b] = g.take()
+		}
+		g.emit("VPCMPGTD", g.pattern(last|last<<32), index, beyond[b])
+	}
+	return func(state int) vector {
+		r := g.fresh("VPERMPS", g.row(table, state), index)
+		for b := 1; b < len(beyond); b++ {
+			source := g.row(table, b*(g.states+1)+state)
+			if g.wide() {
+				g.emit("VPERMPS", source, index, beyond[b], r)
+				continue
+			}
+			other := g.fresh("VPERMPS", source, index)
+			g.emit("VBLENDVPS", beyond[b], other, r, r)
+			g.free(other)
+		}
+		return r
+	}
+}
+
+// gathered fetches each lane on its own: with so few, that is less work than permuting many blocks.
+func (g *generator) gathered(codes, table reg.Register) rowsOf {
+	columns := make([]reg.Register, g.lanes())
+	for lane := range columns {
+		block := g.GP64()
+		g.MOVBQZX(memory{Base: codes, Disp: lane}, block)
+		within := g.duplicate(block)
+		g.ANDQ(operand.I8(g.lanes()-1), within)
+		g.IMUL3Q(operand.U32(g.size), within, within)
+		g.SHRQ(operand.U8(bits.TrailingZeros(uint(g.lanes()))), block)
+		g.IMUL3Q(operand.U32(g.blockBytes()), block, block)
+		g.ADDQ(within, block)
+		g.ADDQ(table, block)
+		columns[lane] = block
+	}
+	return func(state int) vector {
+		r := g.broadcast(g.row(columns[0], state))
+		for lane := 1; lane < len(columns); lane++ {
+			g.emit("VPINSR#", operand.U8(lane), g.row(columns[lane], state), r, r)
+		}
+		return r
+	}
+}
