@@ -1,7 +1,7 @@
 # How many times `make bench` measures each benchmark.
 COUNT ?= 3
 
-.PHONY: build test lint generate bench dist
+.PHONY: build test lint generate bench dist test-workflow
 
 build:
 	go build -o phylo ./cmd/phylo
@@ -30,3 +30,7 @@ build/goreleaser/bin/goreleaser:
 dist: $(GORELEASER)
 	rm -rf build/release
 	VERSION=$$(sed -n 's/^version: //p' CITATION.cff) $(GORELEASER) release --snapshot --clean
+
+# Needs Snakemake and Slurm's daemons, which it starts and stops; see the script.
+test-workflow:
+	workflow/test/run

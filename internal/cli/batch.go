@@ -247,7 +247,7 @@ func (r *batchRun) warnOfLoci(results []locusResult) {
 	for i, messages := range [][]string{failures, warnings} {
 		r.repeat(messages[:min(len(messages), most)])
 		if len(messages) > most {
-			r.console.Warnf("%s more %s; the status table and the JSON result list them", comma(len(messages)-most), []string{"loci failed", "warnings are about single loci"}[i])
+			r.console.Warnf("%s more %s; the JSON result lists them all", comma(len(messages)-most), []string{"loci failed", "warnings are about single loci"}[i])
 		}
 	}
 }

@@ -30,8 +30,12 @@ type locus struct {
 
 // addBatchFlags is for a command that calls eachAlignment. Its tasks are what shards divide besides loci.
 func (a *app) addBatchFlags(cmd *cobra.Command, input *inputFlags, tasks string) {
-	cmd.Flags().StringVar(&input.list, "list", "", "analyse each of the alignments that this `file` names, one on a line")
+	input.registerList(cmd)
 	a.addShardFlag(cmd, tasks)
+}
+
+func (f *inputFlags) registerList(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.list, "list", "", "take each of the alignments that this `file` names, one on a line")
 }
 
 // isBatch reports whether the command line asks for alignments to be analysed one by one.

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"strings"
 
@@ -11,13 +12,14 @@ import (
 	"phylo/internal/likelihood"
 	"phylo/internal/models"
 	"phylo/internal/report"
+	"phylo/internal/run"
 )
 
 func newCheckCommand(a *app) *cobra.Command {
 	var input inputFlags
 	var scheme string
 	cmd := &cobra.Command{
-		Use:     "check ALIGNMENT",
+		Use:     "check ALIGNMENT|FOLDER...",
 		GroupID: groupAlignments,
 		Short:   "List an alignment's faults, its sizes and the memory a search needs",
 		Long: `Read an alignment and its partitions as an analysis would, and list every fault
@@ -33,30 +35,47 @@ where there are several partitions, a row for each:
   constant     sites that one state could explain, or that have no data
   informative  sites with two states that each occur twice or more
   missing      the share of cells that are gaps or unknown
-  memory_mb    megabytes that a tree search needs (the whole only)`,
+  memory_mb    megabytes that a tree search needs (the whole only)
+  threads      roughly how many threads one search can keep busy (the whole only)
+
+A folder, several files or a list of files gets those rows for each locus, and
+exit status 3 if any has a fault.`,
 		Example: `  phylo check genes.fasta
   phylo check genes.phy -p genes.part --json
   phylo check genes/ --concatenate --scheme-out genes.nex`,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			d, _, err := input.load(cmd, args)
-			if err != nil {
-				return err
+			if scheme != "" && input.isBatch(args) {
+				return fault.Input("--scheme-out is for one alignment; add --concatenate to join the genes")
 			}
-			a.announce(d)
-			if err := checkModels(input.partitions, d); err != nil {
-				return err
-			}
-			if scheme != "" {
-				if err := writeOutput(scheme, input.files(args), d.Scheme().Write); err != nil {
-					return err
-				}
-			}
-			return a.printCheck(summarise(d))
+			a.files.noFiles = true
+			return a.eachAlignment(cmd, args, batch{input: &input, one: func(a *app, input inputFlags, args []string) error {
+				return a.check(cmd, args, &input, scheme)
+			}})
 		},
 	}
 	input.register(cmd)
+	input.registerList(cmd)
 	cmd.Flags().StringVar(&scheme, "scheme-out", "", "write the partitions, as they are analysed, to this NEXUS `file`")
 	return cmd
+}
+
+func (a *app) check(cmd *cobra.Command, args []string, input *inputFlags, scheme string) error {
+	d, path, err := input.load(cmd, args)
+	if err != nil {
+		return err
+	}
+	a.announce(d)
+	if err := checkModels(input.partitions, d); err != nil {
+		return err
+	}
+	if scheme != "" {
+		if err := writeOutput(scheme, input.files(args), d.Scheme().Write); err != nil {
+			return err
+		}
+	}
+	return a.analyse(cmd, analysis{inputs: []string{path}, compute: func(context.Context, *run.Checkpoint) (analysisResult, error) {
+		return a.presentCheck(summarise(d)), nil
+	}})
 }
 
 // checkModels reports the models of a partition file that an analysis would refuse.
@@ -94,6 +113,7 @@ type checkResult struct {
 	sizes
 	Distinct   int              `json:"distinct_taxa"`
 	Memory     int64            `json:"memory_bytes"`
+	Threads    int              `json:"threads"`
 	Empty      []string         `json:"empty_taxa"`
 	Identical  [][]string       `json:"identical_taxa"`
 	Partitions []partitionSizes `json:"partitions"`
@@ -103,7 +123,7 @@ func summarise(d *alignment.Dataset) checkResult {
 	reduced, copies := d.Distinct()
 	r := checkResult{
 		sizes:    sizes{Type: d.Type(), Taxa: len(d.Taxa), Patterns: d.Patterns()},
-		Distinct: len(reduced.Taxa), Memory: likelihood.SearchBytes(reduced),
+		Distinct: len(reduced.Taxa), Memory: likelihood.SearchBytes(reduced), Threads: usefulThreads(reduced),
 		Empty: append([]string{}, d.Empty...), Identical: [][]string{},
 	}
 	for _, group := range copies {
@@ -134,24 +154,31 @@ func summarise(d *alignment.Dataset) checkResult {
 	return r
 }
 
-func (a *app) printCheck(r checkResult) error {
+// usefulThreads is a rule of thumb: one for each 1,000 patterns of DNA or 50 of protein, whose
+// sites threads share, and for each 500 taxa, whose parts of the tree they share.
+func usefulThreads(d *alignment.Dataset) int {
+	work := 0
+	for _, p := range d.Parts {
+		work += len(p.Weights) * p.Alphabet.States * (p.Alphabet.States + 1)
+	}
+	return min(max(work/20_000+len(d.Taxa)/500, 1), 32)
+}
+
+func (a *app) presentCheck(r checkResult) analysisResult {
 	if a.memory > 0 && r.Memory > a.memory {
 		a.console.Warnf("a search needs %d MB of memory, more than --memory allows", megabytes(r.Memory))
 	}
-	if a.json {
-		return a.printJSON(r)
+	table := &report.Table{Columns: []string{"partition", "type", "taxa", "distinct", "sites", "patterns", "constant", "informative", "missing", "memory_mb", "threads"}}
+	row := func(name string, s sizes, distinct, memory, threads any) {
+		table.Rows = append(table.Rows, []any{name, s.Type, s.Taxa, distinct, s.Sites, s.Patterns, s.Constant, s.Informative, report.Fixed(s.Missing, 4), memory, threads})
 	}
-	table := a.newTable("partition", "type", "taxa", "distinct", "sites", "patterns", "constant", "informative", "missing", "memory_mb")
-	row := func(name string, s sizes, distinct, memory any) {
-		table.Row(name, s.Type, s.Taxa, distinct, s.Sites, s.Patterns, s.Constant, s.Informative, report.Fixed(s.Missing, 4), memory)
-	}
-	row("all", r.sizes, r.Distinct, megabytes(r.Memory))
+	row("all", r.sizes, r.Distinct, megabytes(r.Memory), r.Threads)
 	if len(r.Partitions) > 1 {
 		for _, p := range r.Partitions {
-			row(p.Name, p.sizes, nil, nil)
+			row(p.Name, p.sizes, nil, nil, nil)
 		}
 	}
-	return table.Flush()
+	return analysisResult{table: table, json: r}
 }
 
 func megabytes(bytes int64) int64 { return (bytes + 999_999) / 1_000_000 }

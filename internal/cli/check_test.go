@@ -28,7 +28,7 @@ func TestCheckSizes(t *testing.T) {
 	partitions := tempFile(t, "p.part", "DNA, x = 1-3 6\nHKY, y = 4-5\n")
 	lines := strings.Split(runPhylo(t, checkedFASTA, "check", "-s", "-", "-p", partitions).ok(t), "\n")
 	require.Len(t, lines, 5)
-	assert.Equal(t, "y\tdna\t3\tNA\t2\t2\t1\t0\t0.2500\tNA", lines[3])
+	assert.Equal(t, "y\tdna\t3\tNA\t2\t2\t1\t0\t0.2500\tNA\tNA", lines[3])
 }
 
 func TestCheckListsTheFaultsOfBothFiles(t *testing.T) {
@@ -51,7 +51,7 @@ func TestCharsetsOfTheAlignmentItself(t *testing.T) {
 func TestCheckConcatenatesAndWritesTheScheme(t *testing.T) {
 	genes := filepath.Dir(tempFile(t, "g1.fasta", ">Velora alba\nACG\n"))
 	require.NoError(t, os.WriteFile(filepath.Join(genes, "g2.fasta"), []byte(">Velora nigra\nAC\n"), 0o666))
-	runPhylo(t, "", "check", genes).refused(t, "--concatenate")
+	assert.Regexp(t, `^locus\tpartition\t.*\ng1\tall\tdna\t1\t1\t3\t.*\ng2\tall\tdna\t1\t1\t2\t`, runPhylo(t, "", "check", genes, "--names", "whole").ok(t))
 	runPhylo(t, "", "check", genes, "--concatenate").refused(t, "Velora alba", "Velora nigra", "--names")
 
 	scheme := filepath.Join(t.TempDir(), "genes.nex")
@@ -66,5 +66,5 @@ func TestInputFlags(t *testing.T) {
 	assert.Contains(t, runPhylo(t, ">a\nAC\n>b\n..\n", "check", "-", "--dots", "match").ok(t), "all\tdna\t2\t1\t")
 	runPhylo(t, "", "check", "-", "--type", "codon").refused(t, "dna, protein, standard")
 	runPhylo(t, "", "check").refused(t, "no alignment")
-	runPhylo(t, "", "check", "a", "-s", "b").refused(t, "both given")
+	runPhylo(t, "", "evaluate", "a", "-s", "b", "-t", "c").refused(t, "both given")
 }
