@@ -36,7 +36,7 @@ func (s *Study) verdict() string {
 	t := s.Trends[HeadlineWindow]
 	meaning := map[Direction]string{
 		Negative: ": the search's last moves fit noise, so do not trust weakly supported branches",
-		Positive: ": the search does not overfit, and a longer one may do better",
+		Positive: ": the search's last moves helped on the test sites too, so it does not overfit",
 	}
 	text := fmt.Sprintf("%s%s. Over the last %s of the accepted trees, the likelihood of the test sites %s.", s.Headline(), meaning[t.Direction], t.Window, t.tally())
 	for _, other := range []Direction{Negative, Positive} {
