@@ -110,17 +110,15 @@ func (s *searcher) iteration(ctx context.Context, c *climber, from topology.Stat
 			c.tree.Undo()
 		}
 	}
-	c.value = c.engine.Smooth(10, 1)
-	c.Radius = 1 // a regraft that near is an interchange
+	c.value = c.engine.LogLikelihood(0)
 	c.accepted = func() {
 		if c.value > record {
 			path = append(path, c.candidate())
 		}
 	}
-	c.enqueue(c.tree.PreOrder(nil, c.tree.Top()))
-	c.drain(ctx)
+	c.interchangeAll(ctx, s.Constraint, nearMiss)
 	c.accepted = nil
-	c.value = c.engine.Smooth(roundGain, 2)
+	c.value = c.engine.Smooth(roundGain, 1)
 	return append(path, c.candidate())
 }
 
