@@ -40,12 +40,14 @@ func narrowFunnel(changes float64) funnel {
 // climber improves one tree by SPR moves, revisiting only the places that changed.
 type climber struct {
 	funnel
-	tree   *topology.Tree
-	parts  []*likelihood.Partition
-	engine *likelihood.Engine
-	fitch  *parsimony.Scorer
-	value  float64 // the log-likelihood, from the engine's stored messages
-	lost   float64 // what those lacked of the whole at the latest call of narrow
+	tree    *topology.Tree
+	parts   []*likelihood.Partition
+	engine  *likelihood.Engine
+	fitch   *parsimony.Scorer
+	keys    *topology.Keys
+	terrain *terrain // nil unless kicks are being made
+	value   float64  // the log-likelihood, from the engine's stored messages
+	lost    float64  // what those lacked of the whole at the latest call of narrow
 
 	queue, round []topology.Edge
 	queued       []bool
@@ -69,7 +71,7 @@ type finalist struct {
 func newClimber(t *topology.Tree, parts []*likelihood.Partition, m *parsimony.Matrix, c *topology.Constraint, o likelihood.Options) *climber {
 	return &climber{
 		tree: t, parts: parts, engine: likelihood.New(t, parts, o), fitch: parsimony.NewScorer(m, t, c.Guard(t)),
-		queued: make([]bool, t.Edges()), negligible: likelihood.Negligible(parts),
+		keys: t.WatchKeys(), queued: make([]bool, t.Edges()), negligible: likelihood.Negligible(parts),
 	}
 }
 
@@ -123,6 +125,7 @@ func (c *climber) drain(ctx context.Context) {
 type place struct {
 	node     int32 // names the polytomy at the near end of the target
 	distance int32 // in branches that have a length
+	fenced   bool  // beyond an edge that kicks leave alone
 }
 
 const home = -1 // the node that the subtree hangs from
@@ -139,12 +142,13 @@ func (c *climber) shortlist(subtree topology.Arc, walk []topology.Regraft) []int
 		}
 		collapsed := c.tree.Length(through, 0) < c.negligible
 		if !collapsed {
-			at = place{int32(through), at.distance + 1}
+			at.node, at.distance = int32(through), at.distance+1
 		}
+		at.fenced = at.fenced || c.isFence(r.Through)
 		c.places = append(c.places, at)
 		// Parsimony is blind to branch lengths, so nearness counts for something too.
 		rank := r.Changes*changeWeight + at.distance
-		if r.Changes > slack || len(c.ranks) == c.scored && rank >= c.ranks[c.scored-1] {
+		if at.fenced || r.Changes > slack || len(c.ranks) == c.scored && rank >= c.ranks[c.scored-1] {
 			continue
 		}
 		same := func(j int32) bool { return c.places[j].node == at.node && walk[j].Changes == r.Changes }
@@ -216,14 +220,19 @@ func (c *climber) refit(subtree topology.Arc, gap topology.Edge) float64 {
 	return value
 }
 
-// settle refits the branches around a move that was kept, and queues their subtrees.
-func (c *climber) settle(subtree topology.Arc, gap topology.Edge, walk []topology.Regraft, regraft int32) {
+// disturbed lists the branches along a move that was made, and at its ends. Some come twice.
+func (c *climber) disturbed(subtree topology.Arc, gap topology.Edge, walk []topology.Regraft, regraft int32) []topology.Arc {
 	c.arcs = c.tree.Around(c.arcs[:0], subtree.Edge(), 1)
 	for i := walk[regraft].Parent; i >= 0; i = walk[i].Parent {
 		c.arcs = append(c.arcs, walk[i].Target)
 	}
 	c.arcs = c.tree.Around(c.arcs, gap, 1)
-	for i, a := range c.arcs {
+	return c.arcs
+}
+
+// settle refits the branches around a move that was kept, and queues their subtrees.
+func (c *climber) settle(subtree topology.Arc, gap topology.Edge, walk []topology.Regraft, regraft int32) {
+	for i, a := range c.disturbed(subtree, gap, walk, regraft) {
 		if !slices.ContainsFunc(c.arcs[:i], func(b topology.Arc) bool { return a.Edge() == b.Edge() }) {
 			c.value = c.engine.OptimiseEdge(a.Edge(), edgeTolerance)
 		}

@@ -12,7 +12,7 @@ type Strategy uint8
 // The strategies.
 const (
 	Standard Strategy = iota // kicks until more are unlikely to pay
-	Fast                     // one climb, and one round of kicks
+	Fast                     // one climb, and kicks for as long as they gain much
 	Thorough                 // more starts and more patience
 	SPR                      // rounds of greedy SPR moves, as in RAxML-NG
 	NNI                      // random interchanges of a set of candidates, as in IQ-TREE
@@ -51,6 +51,15 @@ type budget struct {
 	patience float64 // the passes without a gain that end it
 	most     float64 // the passes that end it in any case
 	least    int     // kicks, since a pass over a small tree is only a few
+	trifle   float64 // the share of the log-likelihood that counts as no gain
+}
+
+// scaled lowers the least number of kicks for a tree that has few branches in doubt.
+func (b budget) scaled(targets int) budget {
+	const many = 64
+	share := min(float64(targets)/many, 1)
+	b.least = int(float64(b.least) * share * share)
+	return b
 }
 
 // effort is a strategy's plan: several starts, each explored a little, and then the best explored further.
@@ -66,16 +75,17 @@ func (s Strategy) effort(taxa int) effort {
 	case SPR, NNI, Holdout, Draft:
 		return effort{starts: 1}
 	case Fast:
-		return effort{starts: 1, best: budget{patience: 1, most: 1, least: 48}}
+		return effort{starts: 1, best: budget{patience: 1, most: 3, least: 64, trifle: 5e-5}}
 	case Thorough:
-		return effort{starts: 2*starts + 2, each: budget{3, 8, 100}, best: budget{12, 80, 600}}
+		return effort{starts: 2*starts + 2, each: budget{3, 8, 150, 1e-6}, best: budget{12, 80, 900, 1e-6}}
 	}
-	return effort{starts: starts, each: budget{1, 2, 32}, best: budget{4, 20, 150}}
+	return effort{starts: starts, each: budget{1, 2, 32, 1e-5}, best: budget{4, 20, 200, 2e-6}}
 }
 
 // left returns how many more kicks there will be if none gains.
 func (b budget) left(rounds []round, pass int, logLikelihood float64) int {
-	negligible := max(0.1, 2e-6*math.Abs(logLikelihood))
+	// On small data, the same small gains count as on data of middling size.
+	negligible := b.trifle * max(math.Abs(logLikelihood), 6e4)
 	total, idle, gain := 0, 0, 0.0
 	for i := len(rounds) - 1; i >= 0; i-- {
 		total += rounds[i].Kicks
@@ -84,7 +94,7 @@ func (b budget) left(rounds []round, pass int, logLikelihood float64) int {
 		}
 	}
 	// Rounds are whole batches, so they may fall a little short of a pass.
-	limit := func(passes float64) int { return max(int((passes-0.3)*float64(pass)), b.least) }
+	limit := func(passes float64) int { return max(int((passes-0.3)*float64(pass)), b.least*3/4) }
 	return max(min(limit(b.patience)-idle, max(limit(b.most), int(b.most/b.patience)*b.least)-total), 0)
 }
 

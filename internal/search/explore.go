@@ -10,14 +10,8 @@ import (
 	"phylo/internal/topology"
 )
 
-const (
-	// weakLoss is the most that an interchange may lose for its edge to count as weak.
-	weakLoss = 12
-	// strongShare is how many strong edges get as many kicks as one weak edge.
-	strongShare = 12
-	// drift is how much a kick may lose and still be kept: plateaus have exits too.
-	drift = 0.05
-)
+// drift is how much a kick may lose and still be kept: plateaus have exits too.
+const drift = 0.05
 
 // round is one step's kicks.
 type round struct {
@@ -39,12 +33,17 @@ func (s *searcher) explore(ctx context.Context, b budget, rng *rand.Rand) (more 
 	if err != nil {
 		return false, err
 	}
-	targets, err := s.targets(ctx, members, rng)
+	ground, err := members.survey(ctx, rng)
 	if err != nil || ctx.Err() != nil {
 		return false, err
 	}
+	for _, c := range members {
+		c.terrain = ground
+		defer func() { c.terrain = nil }()
+	}
 	// A pass is enough kicks to disturb every target once.
-	pass := max(len(targets)/4, 1)
+	targets := ground.targets
+	pass, b := max(len(targets)/4, 1), b.scaled(len(targets))
 	kicks := min(max(pass, b.least/3), s.quota()/100)
 	batches := max((kicks+batch/2)/batch, 1)
 
@@ -53,6 +52,7 @@ func (s *searcher) explore(ctx context.Context, b budget, rng *rand.Rand) (more 
 	outcomes, ways := make([]outcome, batch), perturbations()
 	for i := range batches {
 		seed := rng.Uint64()
+		ground.follow(s.tree)
 		err := members.share(ctx, batch, func(c *climber, lane int) {
 			// The kicks of a batch are spread over the tree, so that few clash.
 			rng := rand.New(rand.NewPCG(seed, uint64(lane)))
@@ -72,23 +72,6 @@ func (s *searcher) explore(ctx context.Context, b budget, rng *rand.Rand) (more 
 	s.state.Rounds = append(s.state.Rounds, round{batch * batches, s.value - before})
 	s.state.Left = b.left(s.state.Rounds, pass, s.value)
 	return s.state.Left > 0 && s.passesTest(wins), nil
-}
-
-// targets lists, in the order of the tree, the weak inner edges and a sample of the others.
-func (s *searcher) targets(ctx context.Context, members crew, rng *rand.Rand) ([]topology.Edge, error) {
-	const chunk = 64
-	edges := s.tree.InnerEdges()
-	weak := make([]bool, s.tree.Edges())
-	err := members.share(ctx, (len(edges)+chunk-1)/chunk, func(c *climber, task int) {
-		for _, e := range edges[task*chunk : min((task+1)*chunk, len(edges))] {
-			weak[e] = c.isWeak(e)
-		}
-	})
-	kept := slices.DeleteFunc(slices.Clone(edges), func(e topology.Edge) bool { return !weak[e] && rng.IntN(strongShare) != 0 })
-	if len(kept) == 0 {
-		return edges, err
-	}
-	return kept, err
 }
 
 // adopt applies the kicks that paid, best first, so far as they still do, and

@@ -35,18 +35,16 @@ func (c *climber) fitEdges(value float64, arcs ...topology.Arc) float64 {
 	return value
 }
 
-// isWeak reports whether an interchange at an inner edge loses little.
-func (c *climber) isWeak(e topology.Edge) bool {
-	floor := c.engine.LogLikelihood(e) - weakLoss
-	for way := range 2 {
+// strength returns what the better interchange at an inner edge loses, or a lesser
+// loss than weakLoss if either has one.
+func (c *climber) strength(e topology.Edge) float64 {
+	own, loss := c.engine.LogLikelihood(e), math.Inf(1)
+	for way := 0; way < 2 && loss >= weakLoss; way++ {
 		c.tree.Begin()
-		value := c.interchange(e, way, math.Inf(1))
+		loss = min(loss, own-c.interchange(e, way, math.Inf(1)))
 		c.tree.Undo()
-		if value > floor {
-			return true
-		}
 	}
-	return false
+	return loss
 }
 
 // polish makes the interchanges that pay only once all five branches are refitted.

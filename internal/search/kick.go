@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 	"math/rand/v2"
+	"slices"
 
 	"phylo/internal/parsimony"
 	"phylo/internal/topology"
@@ -20,15 +21,49 @@ func perturbations() []perturbation {
 
 // kick perturbs the tree near an edge and climbs back, and then puts the tree as it
 // was. It returns the edits and what they gained, which depend on nothing but the
-// tree and rng, so any copy of the tree can do it.
+// tree, its terrain and rng, so any copy of the tree can do it.
 func (c *climber) kick(ctx context.Context, centre topology.Edge, perturb perturbation, rng *rand.Rand) (topology.Patch, float64) {
 	before := c.engine.LogLikelihood(centre)
 	c.value = before
 	c.tree.Begin()
 	defer c.tree.Undo()
 	perturb(ctx, c, centre, rng)
-	c.drain(ctx)
+	if !c.mend(ctx, before-lostCause) {
+		return topology.Patch{}, math.Inf(-1)
+	}
 	return c.tree.Patch(), c.value - before
+}
+
+// lostCause is how far behind a kick is given up, once the branches that it made are mended.
+const lostCause = 5
+
+// mend climbs back from a perturbation. It starts where the splits are new, and
+// gives up if that restores the old tree, as it mostly does, or leaves it below floor.
+func (c *climber) mend(ctx context.Context, floor float64) bool {
+	var seen, rest []topology.Arc
+	for len(c.queue) > 0 && ctx.Err() == nil {
+		e := c.queue[0]
+		c.queue, c.queued[e], seen = c.queue[1:], false, append(seen, e.Arc())
+		if c.arcs = c.tree.Around(c.arcs[:0], e, 1); !slices.ContainsFunc(c.arcs, c.isNovel) {
+			rest = append(rest, e.Arc())
+			continue
+		}
+		c.improve(e.Arc())
+		c.improve(e.Arc().Reverse())
+	}
+	if c.takeQueue(); !slices.ContainsFunc(seen, c.isNovel) || c.value < floor {
+		return false
+	}
+	c.enqueue(rest)
+	c.drain(ctx)
+	return true
+}
+
+// fitQueued fits each queued edge once.
+func (c *climber) fitQueued() {
+	for _, e := range c.queue {
+		c.value = c.engine.OptimiseEdge(e, edgeTolerance)
+	}
 }
 
 func randomSubtree(region []topology.Arc, rng *rand.Rand) topology.Arc {
@@ -44,11 +79,19 @@ func shake(ball, moves, radius int) perturbation {
 			if c.tree.IsTip(subtree.Reverse()) {
 				continue
 			}
-			if walk := c.fitch.Regrafts(subtree, parsimony.Reach{Radius: radius, Slack: math.MaxInt32}); len(walk) > 0 {
-				i := rng.IntN(len(walk))
-				c.settle(subtree, c.tree.Move(subtree, walk[i].Target.Edge()), walk, int32(i))
+			walk := c.fitch.Regrafts(subtree, parsimony.Reach{Radius: radius, Slack: math.MaxInt32})
+			var open []int32
+			for i, r := range walk {
+				if !c.isFence(r.Through) && (r.Parent < 0 || slices.Contains(open, r.Parent)) {
+					open = append(open, int32(i))
+				}
+			}
+			if len(open) > 0 {
+				i := open[rng.IntN(len(open))]
+				c.enqueue(c.disturbed(subtree, c.tree.Move(subtree, walk[i].Target.Edge()), walk, i))
 			}
 		}
+		c.fitQueued()
 	}
 }
 
@@ -82,8 +125,6 @@ func ratchet(ball int) perturbation {
 		c.sweep(ctx, len(c.queue))
 		c.engine.Reweight(nil)
 		c.value = c.engine.LogLikelihood(centre)
-		for _, e := range c.queue {
-			c.value = c.engine.OptimiseEdge(e, edgeTolerance)
-		}
+		c.fitQueued()
 	}
 }
