@@ -33,11 +33,7 @@ func Join(parts ...*Patterns) *Patterns {
 			codes[i] = s.part.Rows[taxon][s.pattern]
 		}
 	}
-	asCoded := &coder{alphabet: parts[0].Alphabet}
-	for code := range asCoded.codes {
-		asCoded.codes[code] = alphabet.Code(code)
-	}
-	joined := compress(rows, columnRange(0, len(sites)), asCoded)
+	joined := compress(rows, columnRange(0, len(sites)), asCoded(parts[0].Alphabet))
 	for i, s := range sites {
 		joined.Columns[i] = s.column
 	}
@@ -45,4 +41,20 @@ func Join(parts ...*Patterns) *Patterns {
 		joined.ranges = ranges
 	}
 	return joined
+}
+
+// asCoded is the coder of cells that are codes already.
+func asCoded(a *alphabet.Alphabet) *coder {
+	c := &coder{alphabet: a}
+	for code := range c.codes {
+		c.codes[code] = alphabet.Code(code)
+	}
+	return c
+}
+
+// OfTaxa returns the sites of some taxa, with the patterns that they do not tell apart made one.
+func (p *Patterns) OfTaxa(taxa []int) *Patterns {
+	q := compress(pick(p.Rows, taxa), p.PatternOf, asCoded(p.Alphabet))
+	q.Name, q.Model, q.Columns, q.ranges = p.Name, p.Model, p.Columns, p.ranges
+	return q
 }

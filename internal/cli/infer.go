@@ -15,7 +15,6 @@ import (
 	"phylo/internal/problem"
 	"phylo/internal/run"
 	"phylo/internal/search"
-	"phylo/internal/support"
 	"phylo/internal/tree"
 )
 
@@ -25,6 +24,8 @@ const (
 	// autoReplicates is where -b auto stops if the supports have not converged.
 	autoReplicates = 1000
 )
+
+const defaultNullLevel = 0.05
 
 type inferFlags struct {
 	input             inputFlags
@@ -86,13 +87,22 @@ func (f *inferFlags) register(cmd *cobra.Command) {
 	flags.StringVarP(&f.bootstrap, "bootstrap", "b", "", "this `number` of standard bootstrap replicates, or auto to stop once they converge")
 	flags.BoolVar(&o.UntilConverged, "bootstop", false, "stop -b early once the supports converge")
 	flags.BoolVar(&o.Transfer, "tbe", false, "add the transfer bootstrap expectation to -b or -B")
-	flags.IntVar(&o.ALRT, "alrt", 0, "the SH-like likelihood-ratio test of each branch, with this `number` of replicates")
-	flags.BoolVar(&o.ABayes, "abayes", false, "the approximate Bayes support of each branch")
+	f.registerBranchTests(cmd)
 	flags.BoolVar(&o.NullTest, "null-test", false, "test whether each branch has any length")
 	flags.BoolVar(&f.collapse, "collapse", false, "collapse the branches that fail that test")
-	flags.Float64Var(&f.level, "null-level", 0.05, "the `p-value` below which --collapse keeps a branch")
+	flags.Float64Var(&f.level, "null-level", defaultNullLevel, "the `p-value` below which --collapse keeps a branch")
 	flags.BoolVar(&o.NullCorrection, "null-correction", false, "triple that test's p-values, since the search chose among three arrangements")
+	f.registerRooting(cmd)
+}
 
+func (f *inferFlags) registerBranchTests(cmd *cobra.Command) {
+	flags, o := cmd.Flags(), &f.options
+	flags.IntVar(&o.ALRT, "alrt", 0, "the SH-like likelihood-ratio test of each branch, with this `number` of replicates")
+	flags.BoolVar(&o.ABayes, "abayes", false, "the approximate Bayes support of each branch")
+}
+
+func (f *inferFlags) registerRooting(cmd *cobra.Command) {
+	flags, o := cmd.Flags(), &f.options
 	flags.StringArrayVarP(&f.outgroup, "outgroup", "o", nil, "root on these `taxa`, separated by commas; may be repeated")
 	flags.BoolVar(&o.Midpoint, "midpoint", false, "root halfway between the two most distant tips")
 }
@@ -166,7 +176,7 @@ func (a *app) inferOne(cmd *cobra.Command, args []string, f *inferFlags, start *
 	if err != nil {
 		return err
 	}
-	o, err := a.inferOptions(p, f, start)
+	o, err := a.inferOptions(cmd, p, f, start)
 	if err != nil {
 		return err
 	}
@@ -175,7 +185,7 @@ func (a *app) inferOne(cmd *cobra.Command, args []string, f *inferFlags, start *
 	}
 	return a.analyse(cmd, analysis{
 		inputs: slices.Concat([]string{path, f.start, f.constraint, p.Partitions[0].Model.File()}, f.choice.Models.Files(), f.input.files(args)),
-		identity: f.choice.identify(problemIdentity(p)).
+		identity: identifyPlan(f.choice.identify(problemIdentity(p)), o).
 			With("--search", search.StrategyNames()[o.Search.Strategy]).With("--stop", search.StopNames()[o.Search.Stop]).With("--runs", o.Searches).
 			With("--patience", o.Search.Patience).
 			With("the starting tree", treeDigest(start)).With("the constraint", treeDigest(f.model.Constraint)).
@@ -200,12 +210,11 @@ func (a *app) inferOne(cmd *cobra.Command, args []string, f *inferFlags, start *
 }
 
 // inferOptions checks what depends on the data, so that no mistake shows only after the search.
-func (a *app) inferOptions(p *problem.Problem, f *inferFlags, start *tree.Tree) (o infer.Options, err error) {
+func (a *app) inferOptions(cmd *cobra.Command, p *problem.Problem, f *inferFlags, start *tree.Tree) (o infer.Options, err error) {
 	o = f.options
-	if o.Search, o.Workers, err = a.searchOptions(p, support.Bytes(p.Partitions, o.FastBootstrap+o.ALRT)); err != nil {
+	if err := a.planSearch(cmd, p, &o); err != nil {
 		return o, err
 	}
-	o.Search.Strategy, o.Search.Stop, o.Search.Patience = f.options.Search.Strategy, f.options.Search.Stop, f.options.Search.Patience
 	if start != nil {
 		if o.Search.Start, err = p.Topology(start); err != nil {
 			return o, err

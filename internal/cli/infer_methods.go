@@ -70,6 +70,9 @@ func inferMethods(p *problem.Problem, o infer.Options, r infer.Result) (string, 
 	m.sayf("A maximum-likelihood tree (%s) of %s taxa and %s sites was inferred with phylo %s, by its %s search (seed %d).",
 		m.cite("Felsenstein 1981", "Felsenstein J (1981). Evolutionary trees from DNA sequences: a maximum likelihood approach. J Mol Evol 17:368–376.", "10.1007/BF01734359"),
 		comma(len(p.Data.Taxa)), comma(p.Sites()), version, search.StrategyNames()[o.Search.Strategy], o.Search.Seed)
+	if r.Account != nil {
+		m.merge(*o.Merge, *r.Account)
+	}
 	if o.Searches > 1 {
 		m.sayf("The best of %d independent searches was kept.", o.Searches)
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"phylo/internal/dtm"
 	"phylo/internal/infer"
 	"phylo/internal/problem"
 	"phylo/internal/report"
@@ -32,6 +33,7 @@ type inferJSON struct {
 	Bootstrap *bootstrapJSON `json:"bootstrap,omitempty"`
 	Branches  []infer.Branch `json:"branches,omitempty"`
 	Selection *selectionJSON `json:"selection,omitempty"`
+	Merge     *dtm.Account   `json:"merge,omitempty"`
 }
 
 type bootstrapJSON struct {
@@ -59,7 +61,7 @@ func presentInference(path string, p *problem.Problem, o infer.Options, r infer.
 	out := analysisResult{tree: r.Tree.Newick()}
 	body := inferJSON{
 		Tree: out.tree, Fit: r.Fit, Taxa: len(p.Data.Taxa), Sites: p.Sites(), Patterns: p.Data.Patterns(), Rooted: r.Rooted,
-		Empty: append([]string{}, p.Data.Empty...), Identical: p.Identical(), Branches: r.Branches,
+		Empty: append([]string{}, p.Data.Empty...), Identical: p.Identical(), Branches: r.Branches, Merge: r.Account,
 	}
 	if len(r.Runs) > 1 {
 		body.Runs = r.Runs
@@ -144,6 +146,9 @@ func branchTable(branches []infer.Branch) *report.Table {
 }
 
 func searchSection(r infer.Result) report.Section {
+	if r.Account != nil {
+		return mergeSection(*r.Account)
+	}
 	line := report.Line{Name: "Best tree so far", Steps: true}
 	for _, point := range r.Trace {
 		line.X, line.Y = append(line.X, point.Seconds), append(line.Y, point.LogLikelihood)

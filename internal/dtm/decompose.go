@@ -6,65 +6,20 @@ import (
 	"phylo/internal/topology"
 )
 
-// Decompose divides the guide's taxa into subsets of at most maxSize, by cutting
-// each piece that is too large at the branch that comes nearest to halving it.
-// Each subset has the tree that the guide gives it.
-func Decompose(guide *topology.Tree, maxSize int) (subsets []Subset) {
+// Decompose divides the guide's taxa into subsets of at most maxSize, in the order of
+// their first taxa, as topology.Tree.Divide does. Each has the tree that the guide gives it.
+func Decompose(guide *topology.Tree, maxSize int, scars []topology.Edge) (subsets []Subset) {
 	index := topology.NewIndex(guide)
-	var divide func(taxa []int)
-	divide = func(taxa []int) {
-		piece := index.Induced(taxa)
-		if len(taxa) <= maxSize {
-			subsets = append(subsets, Subset{taxa, piece})
-			return
-		}
-		behind := make([]bool, piece.Taxa())
-		for _, a := range piece.PreOrder(nil, centroid(piece, len(taxa))) {
-			if piece.IsTip(a) {
-				behind[a.Edge()] = true
-			}
-		}
-		var near, far []int
-		for i, taxon := range taxa {
-			if behind[i] {
-				far = append(far, taxon)
-			} else {
-				near = append(near, taxon)
-			}
-		}
-		divide(near)
-		divide(far)
+	for _, taxa := range guide.Divide(maxSize, scars) {
+		slices.Sort(taxa)
+		subsets = append(subsets, Subset{taxa, index.Induced(taxa)})
 	}
-	divide(upTo(guide.Taxa()))
+	sortSubsets(subsets)
 	return subsets
 }
 
-// centroid returns the first arc in post-order that has nearest to half of the taxa behind it.
-func centroid(t *topology.Tree, taxa int) (best topology.Arc) {
-	least := taxa
-	var count func(a topology.Arc) int
-	count = func(a topology.Arc) (behind int) {
-		if !t.IsTip(a) {
-			left, right := t.Children(a)
-			behind = count(left) + count(right)
-		} else if int(a.Edge()) < taxa {
-			behind = 1
-		}
-		if excess := max(taxa-2*behind, 2*behind-taxa); excess < least {
-			best, least = a, excess
-		}
-		return behind
-	}
-	count(t.Top())
-	return best
-}
-
-func upTo(n int) []int {
-	numbers := make([]int, n)
-	for i := range numbers {
-		numbers[i] = i
-	}
-	return numbers
+func sortSubsets(subsets []Subset) {
+	slices.SortFunc(subsets, func(a, b Subset) int { return a.Taxa[0] - b.Taxa[0] })
 }
 
 // border is an edge of a tree at which one subset's territory ends and another's begins.

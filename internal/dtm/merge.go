@@ -28,6 +28,9 @@ const (
 // MethodNames are the words for each Method, in options and results.
 func MethodNames() []string { return []string{"gtm", "treemerge", "njmerge", "inc"} }
 
+// MarshalText gives JSON the method's word.
+func (m Method) MarshalText() ([]byte, error) { return []byte(MethodNames()[m]), nil }
+
 // String returns the name that the method was published under.
 func (m Method) String() string {
 	return [...]string{"GTM", "TreeMerge", "NJMerge", "Constrained-INC"}[m]
@@ -64,6 +67,19 @@ func (m Method) Check(taxa, largestPair int) error {
 		return fault.Input("TreeMerge takes at most %d taxa in two subsets, and there may be %d; use smaller subsets, or --method gtm", MaxJoined, min(taxa, largestPair))
 	}
 	return nil
+}
+
+// Bytes estimates the memory that the method needs, given the size of the largest subset.
+func (m Method) Bytes(taxa, largest, threads int) int64 {
+	const perTaxon, perDistance = 1000, 8
+	bytes := perTaxon * int64(taxa)
+	switch pair := int64(min(2*largest, taxa)); m {
+	case NJMerge:
+		bytes += perDistance * int64(taxa) * int64(taxa) / 2
+	case TreeMerge:
+		bytes += perDistance * pair * pair / 2 * int64(min(threads, taxa/max(largest, 1)))
+	}
+	return bytes
 }
 
 // Merger joins subset trees.

@@ -31,6 +31,13 @@ func mergeNamed(t *testing.T, m Method, guide *tree.Tree, distances Distances, t
 	return merged, used
 }
 
+func upTo(n int) (numbers []int) {
+	for i := range n {
+		numbers = append(numbers, i)
+	}
+	return numbers
+}
+
 // only returns t with just the named tips.
 func only(t *tree.Tree, names []string) *tree.Tree {
 	return t.Without(slices.DeleteFunc(t.TipNames(), func(name string) bool { return slices.Contains(names, name) }))
@@ -75,7 +82,7 @@ func unrooted(t *tree.Tree) (*topology.Tree, []string) {
 // pieces decomposes the guide, and gives each subset its part of another tree.
 func pieces(guide, source *tree.Tree, maxSize int) (trees []NamedSubset) {
 	t, names := unrooted(guide)
-	for i, s := range Decompose(t, maxSize) {
+	for i, s := range Decompose(t, maxSize, nil) {
 		var own []string
 		for _, taxon := range s.Taxa {
 			own = append(own, names[taxon])
@@ -240,7 +247,7 @@ func TestDecomposeKeepsSubsetsBetweenAThirdOfTheLimitAndTheLimit(t *testing.T) {
 		guide, _ := unrooted(source)
 		for _, maxSize := range []int{1, 2, 9, 100, 499} {
 			var all []int
-			for _, s := range Decompose(guide, maxSize) {
+			for _, s := range Decompose(guide, maxSize, nil) {
 				assert.LessOrEqual(t, len(s.Taxa), maxSize)
 				assert.Greater(t, 3*len(s.Taxa), maxSize)
 				all = append(all, s.Taxa...)

@@ -39,7 +39,7 @@ func (m Merger) MergeNamed(ctx context.Context, guide *tree.Tree, distances Dist
 	if err := m.Method.Check(len(names), sizes[len(sizes)-1]+sizes[len(sizes)-2]); err != nil {
 		return nil, m.Method, err
 	}
-	measured, err := Measured(guide, distances)
+	measured, err := measure(guide, distances)
 	if err != nil {
 		return nil, m.Method, err
 	}
@@ -54,6 +54,24 @@ func (m Merger) MergeNamed(ctx context.Context, guide *tree.Tree, distances Dist
 	return merged.Named(slices.Collect(slices.Chunk(names, 1)), func(topology.Edge) float64 { return math.NaN() }, nil), used, nil
 }
 
+// DecomposeNamed is Decompose for a user's guide, which must have all the named taxa.
+// It may also have the spare ones. The subsets are lists of indices into names.
+func DecomposeNamed(guide *tree.Tree, names, spare []string, maxSize int) ([][]int, error) {
+	if _, err := guide.MatchTaxa(slices.Concat(names, spare), false); err != nil {
+		return nil, err
+	}
+	guide = guide.Without(spare).Unrooted().Ladderised()
+	taxonOf, err := guide.MatchTaxa(names, true)
+	if err != nil || len(names) < 3 {
+		return [][]int{slices.Sorted(slices.Values(slices.DeleteFunc(taxonOf, func(taxon int) bool { return taxon < 0 })))}, err
+	}
+	var lists [][]int
+	for _, s := range Decompose(topology.From(guide, taxonOf, len(names), 1), maxSize, nil) {
+		lists = append(lists, s.Taxa)
+	}
+	return lists, nil
+}
+
 func bare(t *tree.Tree) *tree.Tree {
 	for n := range tree.Node(t.Len()) {
 		t.SetLength(n, math.NaN())
@@ -61,8 +79,8 @@ func bare(t *tree.Tree) *tree.Tree {
 	return t
 }
 
-// Measured returns a guide, unrooted and in a standard order, with the lengths that its distances add up.
-func Measured(guide *tree.Tree, distances Distances) (*tree.Tree, error) {
+// measure returns a guide, unrooted and in a standard order, with the lengths that its distances add up.
+func measure(guide *tree.Tree, distances Distances) (*tree.Tree, error) {
 	t := guide.Unrooted().Ladderised()
 	if distances == Lengths && !t.HasLengths() {
 		return nil, guide.Errorf(guide.Root(), "the guide tree lacks branch lengths; give one that has them, or use --distances edges")
@@ -119,7 +137,7 @@ func matchSubsets(guide *tree.Tree, taxa *tree.Taxa, trees []NamedSubset) ([]Sub
 	if len(missing) > 0 {
 		errs = append(errs, guide.Errorf(guide.Root(), "no subset tree has %s; give a tree for every subset, or remove those taxa from the guide", problem.List(missing)))
 	}
-	slices.SortFunc(subsets, func(a, b Subset) int { return a.Taxa[0] - b.Taxa[0] })
+	sortSubsets(subsets)
 	return subsets, errors.Join(errs...)
 }
 

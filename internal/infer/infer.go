@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"phylo/internal/dtm"
 	"phylo/internal/likelihood"
 	"phylo/internal/problem"
 	"phylo/internal/run"
@@ -26,6 +27,8 @@ type Options struct {
 	Search search.Options
 	// Selection says how the unchosen partitions get their models.
 	Selection selection.Choices
+	// Merge, if not nil, builds the tree from subsets, in place of one search of it all.
+	Merge *dtm.Options
 	// Searches is the number of independent searches, of which the best is kept.
 	Searches int
 	// Workers is how many whole searches fit in memory and threads at once.
@@ -48,6 +51,8 @@ type Result struct {
 	Branches  []Branch
 	Bootstrap *support.Bootstrap
 	Collapsed int
+	// Account is nil unless the tree was merged.
+	Account *dtm.Account
 	// Selection is nil if every model was given.
 	Selection *selection.Result
 }
@@ -97,7 +102,20 @@ func Run(ctx context.Context, p *problem.Problem, o Options) (Result, error) {
 	return a.Result, err
 }
 
+func (a *analysis) merge(ctx context.Context) error {
+	o := a.Search
+	o.Name = "merge"
+	best, account, err := dtm.Run(ctx, a.Partitions, *a.Merge, o)
+	if a.Account = &account; best.Rates != nil {
+		a.best = best.Restore(a.Partitions)
+	}
+	return err
+}
+
 func (a *analysis) search(ctx context.Context) error {
+	if a.Merge != nil {
+		return a.merge(ctx)
+	}
 	runs := max(a.Searches, 1)
 	workers := min(a.Workers, runs)
 	var mutex sync.Mutex

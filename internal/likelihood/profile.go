@@ -21,15 +21,6 @@ type Profile struct {
 	common    []uint32 // by pattern: the states that every taxon of the whole tree allows
 }
 
-// ProfileBytes returns the memory that one profile of each partition takes.
-func ProfileBytes(partitions []*Partition) (bytes int64) {
-	for _, p := range partitions {
-		rates, _ := p.Model.Categories()
-		bytes += int64(len(p.Patterns.Weights)) * int64(1+4*len(rates)*(p.Patterns.Alphabet.States+1))
-	}
-	return bytes
-}
-
 // profiles returns, by edge and partition, the subtrees at both ends of some inner
 // edges: first the one behind the edge's first arc. It costs about two evaluations,
 // and stores nothing else.

@@ -19,9 +19,9 @@ func TestEverySectorHasTheLikelihoodOfTheWholeTree(t *testing.T) {
 			whole, parts := d.Topology(t), []*Partition{partitionOf(t, d, model)}
 			engine := New(whole, parts, o)
 			want := engine.Evaluate()
-			sectors, seams := whole.Sectors(20, nil)
+			sectors := whole.Sectors(20, nil)
 			require.Greater(t, len(sectors), 7)
-			boundaries := engine.Boundaries(seams)
+			boundaries := engine.Boundaries(sectors)
 			for _, s := range sectors {
 				require.LessOrEqual(t, s.Tree.Taxa(), 20)
 				require.InDelta(t, want, New(s.Tree, boundaries.Partitions(s), o).Evaluate(), 0.01, model)
@@ -40,7 +40,7 @@ func TestEverySectorHasTheLikelihoodOfTheWholeTree(t *testing.T) {
 			own.Narrow(1e-6)
 			fitted := own.SmoothExcept(held, 0.1, 3)
 			stitched, again := whole.Stitch(sectors)
-			require.Len(t, again, len(seams))
+			require.Len(t, again, len(sectors)-1)
 			require.InDelta(t, fitted, New(stitched, parts, o).Evaluate(), 0.02, model)
 		}
 	}

@@ -110,20 +110,25 @@ func (s *Scorer) descend(a topology.Arc, rest []uint64, parent, depth int) {
 	}
 }
 
+// joinAcross writes the state sets halfway along an edge, and returns the changes that the edge must carry.
+func (s *Scorer) joinAcross(dst []uint64, a topology.Arc) int {
+	sides := [2][]uint64{s.level(0), s.level(1)}
+	for i, side := range [2]topology.Arc{a, a.Reverse()} {
+		if s.tree.IsTip(side) {
+			sides[i] = s.sets(side)
+		} else {
+			left, right := s.tree.Children(side)
+			s.join(sides[i], s.updated(left), s.updated(right))
+		}
+	}
+	return s.join(dst, sides[0], sides[1])
+}
+
 // SetLengths gives each edge a rough length, from the changes that it must carry.
 func (s *Scorer) SetLengths() {
 	t := s.tree
 	for _, a := range t.PreOrder(nil, t.Top()) {
-		sides := [2][]uint64{s.level(0), s.level(1)}
-		for i, side := range [2]topology.Arc{a, a.Reverse()} {
-			if t.IsTip(side) {
-				sides[i] = s.sets(side)
-			} else {
-				left, right := t.Children(side)
-				s.join(sides[i], s.updated(left), s.updated(right))
-			}
-		}
-		changes := s.join(s.level(0), sides[0], sides[1])
+		changes := s.joinAcross(s.level(0), a)
 		if t.IsPendant(a.Edge()) {
 			changes += s.unique[a.Edge()]
 		}

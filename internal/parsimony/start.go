@@ -92,9 +92,13 @@ func (s *Scorer) Tree() *topology.Tree { return s.tree }
 // Climb makes SPR moves until a round of them saves no change. Moves that cost
 // nothing are made too, since they lead off the plateaus on which parsimony stalls.
 func (s *Scorer) Climb(ctx context.Context, reach Reach, rng *rand.Rand) error {
+	return s.climb(ctx, reach, math.MaxInt, rng)
+}
+
+func (s *Scorer) climb(ctx context.Context, reach Reach, rounds int, rng *rand.Rand) error {
 	t := s.tree
 	var arcs []topology.Arc
-	for saved := 1; saved > 0; {
+	for saved := 1; saved > 0 && rounds > 0; rounds-- {
 		saved = 0
 		arcs = t.PreOrder(arcs[:0], t.Top())
 		for _, a := range arcs {

@@ -34,6 +34,8 @@ type Options struct {
 	Engine     likelihood.Options
 	// SpareMemory is how many bytes may go to copies of the tree, for threads to work on.
 	SpareMemory int64
+	// SectorTaxa, if not 0, is the most leaves whose messages fit in memory at once.
+	SectorTaxa int
 
 	// Seed and Name choose the random streams. Name is also the search's key in the checkpoint.
 	Seed       uint64
@@ -87,6 +89,9 @@ type searcher struct {
 func Run(ctx context.Context, parts []*likelihood.Partition, o Options) (Snapshot, error) {
 	if o.Strategy == Holdout && o.heldOut == nil {
 		return holdOut(ctx, parts, o)
+	}
+	if o.InSectors(len(parts[0].Patterns.Rows)) {
+		return draftInSectors(ctx, parts, o)
 	}
 	s := &searcher{Options: o, plan: o.Strategy.effort(len(parts[0].Patterns.Rows))}
 	s.Reporter = cmp.Or[run.Reporter](s.Reporter, run.Silent{})

@@ -32,20 +32,28 @@ func LocalTests(ctx context.Context, t *topology.Tree, parts []*likelihood.Parti
 	if err != nil {
 		return nil, err
 	}
-	chunks := slices.Collect(slices.Chunk(t.InnerEdges(), edgesPerTask))
-	var done atomic.Int64
-	results, err := search.Survey(ctx, search.NewScouts(t, parts, o), o.Checkpoint, name, len(chunks), func(s *search.Scout, task int) []Local {
-		defer func() { o.Reporter.Progress("Testing branches", float64(done.Add(1))/float64(len(chunks)), "") }()
-		return r.test(s, chunks[task])
-	})
+	byEdge, done := make([]Local, t.Edges()), atomic.Int64{}
+	// survey tests some edges of a tree, which is t or a sector of it.
+	survey := func(ctx context.Context, own *topology.Tree, parts []*likelihood.Partition, edges []topology.Edge, o search.Options) ([]Local, error) {
+		chunks := slices.Collect(slices.Chunk(edges, edgesPerTask))
+		results, err := search.Survey(ctx, search.NewScouts(own, parts, o), o.Checkpoint, name, len(chunks), func(s *search.Scout, task int) []Local {
+			tests := r.test(s, chunks[task])
+			o.Reporter.Progress("Testing branches", float64(done.Add(int64(len(tests))))/float64(t.Taxa()-3), "")
+			return tests
+		})
+		return slices.Concat(results...), err
+	}
+	if o.SectorTaxa > 0 && t.Taxa() > o.SectorTaxa {
+		o.Name = name
+		return byEdge, search.EachInnerEdge(ctx, t, parts, o, byEdge, survey)
+	}
+	edges := t.InnerEdges()
+	tests, err := survey(ctx, t, parts, edges, o)
 	if err != nil {
 		return nil, err
 	}
-	byEdge := make([]Local, t.Edges())
-	for task, edges := range chunks {
-		for i, e := range edges {
-			byEdge[e] = results[task][i]
-		}
+	for i, e := range edges {
+		byEdge[e] = tests[i]
 	}
 	return byEdge, nil
 }

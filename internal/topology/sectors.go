@@ -6,64 +6,115 @@ type Sector struct {
 	// for: a tip, or all that lies beyond a seam. The first leads from taxon 0.
 	Leaves []Arc
 	Tree   *Tree
+	// Edges gives the edge of the whole tree that each of its own began as.
+	Edges []Edge
+	// Mends says whether it comes near a scar.
+	Mends bool
 }
 
-// Sectors cuts t into parts of at most that many leaves, which must be four or more, and
-// returns them with the seams between them. It cuts an avoided edge, if there are any,
-// only where the others would divide a part very unevenly.
-func (t *Tree) Sectors(most int, avoided []bool) (sectors []Sector, seams []Edge) {
-	cut := make([]bool, t.Edges())
-	isLeaf := func(a Arc) bool { return t.IsTip(a) || cut[a.Edge()] }
-	var count func(top Arc, visit func(a Arc, leaves int)) int
-	count = func(top Arc, visit func(Arc, int)) (leaves int) {
-		left, right := t.Children(top)
-		for _, a := range [2]Arc{left, right} {
-			behind := 1
-			if !isLeaf(a) {
-				behind = count(a, visit)
-				visit(a, behind)
-			}
-			leaves += behind
+// division is a tree cut into connected pieces.
+type division struct {
+	*Tree
+	tops         []Arc  // each piece lies behind one, as far as the next cuts
+	cut, scarred []bool // by edge
+	cutWeight    int    // what a cut adds to the size of a piece, where a taxon adds 1
+}
+
+// divide cuts each piece that is too large at the first edge, in post-order, that comes
+// nearest to halving it. Scars are edges that moves have yet to cross, such as earlier
+// cuts; an edge near one is cut only where the others would be very uneven.
+func (t *Tree) divide(most, cutWeight int, scars []Edge) division {
+	const near = 3
+	d := division{Tree: t, cut: make([]bool, t.Edges()), scarred: make([]bool, t.Edges()), cutWeight: cutWeight}
+	for _, scar := range scars {
+		for _, a := range t.Around(nil, scar, near) {
+			d.scarred[a.Edge()] = true
 		}
-		return leaves
 	}
-	for tops := []Arc{t.Top()}; len(tops) > 0; {
-		top := tops[len(tops)-1]
-		leaves := 1 + count(top, func(Arc, int) {})
-		if leaves <= most {
-			sectors, tops = append(sectors, t.sector(top, leaves, isLeaf)), tops[:len(tops)-1]
+	for open := []Arc{t.Top()}; len(open) > 0; {
+		top, size := open[len(open)-1], cutWeight
+		if top == t.Top() {
+			size = 1
+		}
+		if size += d.walk(top, func(Arc, int) {}); size <= most {
+			d.tops, open = append(d.tops, top), open[:len(open)-1]
 			continue
 		}
-		best, least := None, 2*leaves
-		count(top, func(a Arc, behind int) {
-			cost := max(leaves-2*behind, 2*behind-leaves)
-			if avoided != nil && avoided[a.Edge()] {
-				cost += 2 * leaves / 3
+		best, least := None, 2*size
+		d.walk(top, func(a Arc, behind int) {
+			cost := max(size-2*behind, 2*behind-size)
+			if d.scarred[a.Edge()] {
+				cost += size / 2
 			}
-			if cost < least {
+			if cost < least && min(behind, size-behind) > cutWeight {
 				best, least = a, cost
 			}
 		})
-		cut[best.Edge()], seams, tops = true, append(seams, best.Edge()), append(tops, best)
+		d.cut[best.Edge()], open = true, append(open, best)
 	}
-	return sectors, seams
+	return d
 }
 
-func (t *Tree) sector(top Arc, leaves int, isLeaf func(Arc) bool) Sector {
-	s, b := Sector{Leaves: append(make([]Arc, 0, leaves), top.Reverse())}, NewBuilder(leaves, t.sets)
-	var build func(a Arc) Arc
-	build = func(a Arc) (clade Arc) {
-		if a != top && isLeaf(a) {
-			clade, s.Leaves = Edge(len(s.Leaves)).Arc(), append(s.Leaves, a)
-		} else {
-			left, right := t.Children(a)
-			clade = b.Join(build(left), build(right))
+// walk visits the arcs of the piece behind a in post-order, with the size behind each, and returns that behind a.
+func (d division) walk(a Arc, visit func(a Arc, behind int)) (behind int) {
+	if d.IsTip(a) {
+		behind = 1
+	} else {
+		left, right := d.Children(a)
+		for _, child := range [2]Arc{left, right} {
+			if d.cut[child.Edge()] {
+				behind += d.cutWeight
+			} else {
+				behind += d.walk(child, visit)
+			}
 		}
-		b.lengthenBy(clade, t, a.Edge(), 1)
-		return clade
 	}
-	s.Tree = b.Finish(b.Join(Edge(0).Arc(), build(top)))
-	return s
+	visit(a, behind)
+	return behind
+}
+
+// Divide returns the taxa of the pieces of a centroid decomposition, none with more
+// than most. It cuts near the scars only where other cuts would be very uneven.
+func (t *Tree) Divide(most int, scars []Edge) (pieces [][]int) {
+	d := t.divide(most, 0, scars)
+	for _, top := range d.tops {
+		var taxa []int
+		if top == t.Top() {
+			taxa = []int{0}
+		}
+		d.walk(top, func(a Arc, _ int) {
+			if t.IsTip(a) {
+				taxa = append(taxa, int(a.Edge()))
+			}
+		})
+		pieces = append(pieces, taxa)
+	}
+	return pieces
+}
+
+// Sectors is Divide for sectors of at most that many leaves, which must be four or more.
+func (t *Tree) Sectors(most int, scars []Edge) (sectors []Sector) {
+	d := t.divide(most, 1, scars)
+	for _, top := range d.tops {
+		leaves := 1 + d.walk(top, func(Arc, int) {})
+		s, b := Sector{Leaves: []Arc{top.Reverse()}, Edges: make([]Edge, 2*leaves-2)}, NewBuilder(leaves, t.sets)
+		var build func(a Arc) Arc
+		build = func(a Arc) (clade Arc) {
+			if s.Mends = s.Mends || d.scarred[a.Edge()]; a != top && (t.IsTip(a) || d.cut[a.Edge()]) {
+				clade, s.Leaves = Edge(len(s.Leaves)).Arc(), append(s.Leaves, a)
+			} else {
+				left, right := t.Children(a)
+				clade = b.Join(build(left), build(right))
+			}
+			b.lengthenBy(clade, t, a.Edge(), 1)
+			s.Edges[clade.Edge()] = a.Edge()
+			return clade
+		}
+		s.Tree = b.Finish(b.Join(Edge(0).Arc(), build(top)))
+		s.Edges[0], s.Edges = top.Edge(), s.Edges[:s.Tree.Edges()]
+		sectors = append(sectors, s)
+	}
+	return sectors
 }
 
 func (b Builder) lengthenBy(clade Arc, t *Tree, e Edge, share float64) {
