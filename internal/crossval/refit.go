@@ -43,6 +43,9 @@ func fitAfresh(ctx context.Context, t *topology.Tree, parts []*likelihood.Partit
 	return r, ctx.Err()
 }
 
+// longestGuess bounds the first length of a new branch, since a fit is slow to leave a long one.
+const longestGuess = 0.05
+
 // moveTo fits another topology. The branches that it shares with the last keep their lengths.
 func (r *refitter) moveTo(ctx context.Context, next *topology.Tree) {
 	edgeOf := make(map[split.Key]int, r.tree.Edges())
@@ -53,13 +56,16 @@ func (r *refitter) moveTo(ctx context.Context, next *topology.Tree) {
 	near := make([]bool, r.tree.Edges())
 	for e, key := range next.Splits() {
 		from, shared := edgeOf[key]
-		if !shared {
-			from = e // moves keep the numbers of most edges
-			for _, a := range next.Around(nil, topology.Edge(e), swapRadius-1) {
-				near[a.Edge()] = true
-			}
+		if shared {
+			copy(state.Lengths[e*sets:][:sets], old[from*sets:])
+			continue
 		}
-		copy(state.Lengths[e*sets:][:sets], old[from*sets:])
+		for i := e * sets; i < (e+1)*sets; i++ {
+			state.Lengths[i] = min(old[i], longestGuess) // a move keeps the numbers of most edges
+		}
+		for _, a := range next.Around(nil, topology.Edge(e), swapRadius-1) {
+			near[a.Edge()] = true
+		}
 	}
 	r.tree.Restore(state)
 	r.engine.Fit(ctx, fitTolerance, fitLoss)
