@@ -63,6 +63,7 @@ Ancestral sequences and site rates are those of the best tree.`,
 	flags.BoolVar(&f.siteValues, "site-lnl", false, "write each tree's site log-likelihoods, for CONSEL")
 	flags.BoolVar(&f.siteRates, "site-rates", false, "write the rate of each site")
 	a.addAnalysisFlags(cmd)
+	a.addShardFlag(cmd, "trees")
 	return cmd
 }
 
@@ -122,6 +123,9 @@ func (a *app) evaluate(cmd *cobra.Command, args []string, f *evaluateFlags) erro
 	if err := errors.Join(err, optionsErr); err != nil {
 		return err
 	}
+	if a.files.shard.Count > 0 && a.files.prefix == "" {
+		return fault.Input("--shard needs --prefix here, both for the shards and to gather them")
+	}
 	a.files.noFiles = a.files.noFiles || a.files.prefix == "" && !f.ancestral && !f.siteValues && !f.siteRates
 	return a.analyse(cmd, analysis{
 		inputs: slices.Concat([]string{path, p.Partitions[0].Model.File()}, f.trees, f.input.files(args)),
@@ -148,5 +152,5 @@ func (a *app) evaluateOptions(p *problem.Problem, f *evaluateFlags, trees int) (
 		extra += likelihood.SearchBytes(p.Data) + int64(len(p.Data.Taxa))*int64(p.Data.Sites)
 	}
 	machine, workers, err := a.searchOptions(p, extra)
-	return evaluate.Options{FixedLengths: f.fixedLengths, Engine: machine.Engine, Workers: workers, Reporter: a.console}, err
+	return evaluate.Options{FixedLengths: f.fixedLengths, Engine: machine.Engine, Workers: workers, Reporter: a.console, Seed: a.seed}, err
 }

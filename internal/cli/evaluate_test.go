@@ -85,6 +85,8 @@ func TestEvaluateReproducesInfer(t *testing.T) {
 	for name, args := range map[string][]string{
 		"default":      nil,
 		"free rates":   {"-m", "TN+F+R3"},
+		"selected":     {"-m", "auto"},
+		"merged":       {"-p", tempFile(t, "bare.part", "DNA, a = 1-300\\3\nDNA, b = 2-300\\3\nDNA, c = 3-300\\3\n"), "--merge-partitions", "--models", "JC,HKY"},
 		"ascertained":  {"-m", "K2P+ASC"},
 		"rooted":       {"--midpoint", "--alrt", "1000", "--collapse"},
 		"proportional": {"-p", parts},
@@ -97,9 +99,9 @@ func TestEvaluateReproducesInfer(t *testing.T) {
 			var inferred inferJSON
 			runPhylo(t, "", append([]string{"infer", alignment, "--fast", "--json", "--prefix", prefix}, args...)...).decode(t, &inferred)
 			ways := [][]string{{"-m", prefix + ".json"}}
-			if len(args) > 0 && args[0] == "-p" {
+			if len(args) > 0 && args[0] == "-p" && name != "merged" {
 				ways = append(ways, []string{"-m", prefix + ".json", "-p", args[1]})
-			} else {
+			} else if inferred.Model != "" {
 				ways = append(ways, []string{"-m", inferred.Model})
 			}
 			for _, way := range ways {
@@ -164,6 +166,12 @@ func TestEvaluateFitsPartitionRatesAtFixedLengths(t *testing.T) {
 	assert.InDelta(t, inferred.LogLikelihood, got.LogLikelihood, 0.02)
 	assert.InDelta(t, inferred.Partitions[0].Rate, got.Partitions[0].Rate, 0.03)
 	assert.InDelta(t, 300, 40*got.Partitions[0].Rate+260*got.Partitions[1].Rate, 1e-6)
+}
+
+func TestEvaluateSelectsAModel(t *testing.T) {
+	data := fixture.Simulate(t, fixture.Recipe{Model: "K2P{8}", Taxa: 8, Sites: 1000, MeanLength: 0.1, Seed: 1})
+	got := evaluateTrees(t, data.True.Newick(), tempFile(t, "genes.fasta", string(data.FASTA)), "-m", "auto").Trees[0]
+	assert.Regexp(t, `^K(2P|80)\{[\d.]+\}$`, got.Model)
 }
 
 func TestEvaluateRefusals(t *testing.T) {

@@ -15,6 +15,7 @@ import (
 	"phylo/internal/problem"
 	"phylo/internal/run"
 	"phylo/internal/search"
+	"phylo/internal/selection"
 	"phylo/internal/split"
 	"phylo/internal/topology"
 	"phylo/internal/tree"
@@ -31,7 +32,8 @@ type Options struct {
 	// Workers is how many trees fit in memory and threads at once.
 	Workers    int
 	Checkpoint *run.Checkpoint // may be nil
-	Reporter   run.Reporter    // may be nil
+	Reporter   run.Reporter
+	Seed       uint64
 }
 
 // Scored is a user's tree with the lengths and models that fit it best.
@@ -70,18 +72,36 @@ func Prepare(p *problem.Problem, source *tree.Tree, fixedLengths bool) (problem.
 	return placed, nil
 }
 
-// Score fits each prepared tree on its own, so that no result depends on the other
-// trees, and leaves p as it is. Copies of a topology share one fit unless lengths are fixed.
+// selectModels gives the unchosen partitions the models that BIC prefers on a tree.
+func selectModels(ctx context.Context, p *problem.Problem, placed problem.Placed, o Options) error {
+	choice := selection.Options{
+		Choices: selection.Choices{Criteria: []selection.Criterion{selection.BIC}}, Workers: o.Workers,
+		Search: search.Options{Start: placed.Tree, Engine: p.Engine(o.Engine), Seed: o.Seed, Checkpoint: o.Checkpoint, Reporter: o.Reporter},
+	}
+	if len(p.Data.Taxa) > 3 {
+		choice.Absent = placed.Absent()
+	}
+	_, err := selection.Run(ctx, p, choice)
+	return err
+}
+
+// Score fits each prepared tree on its own; copies of a topology share one fit unless lengths are
+// fixed. It changes p only by selecting, on the first tree, any models that are still to be chosen.
 func Score(ctx context.Context, p *problem.Problem, trees []problem.Placed, o Options) ([]Scored, error) {
+	if len(p.Unchosen) > 0 {
+		if err := selectModels(ctx, p, trees[0], o); err != nil {
+			return nil, err
+		}
+	}
 	firsts, fitOf := distinct(trees, o.FixedLengths)
 	workers := max(min(o.Workers, len(firsts)), 1)
 	o.Engine = p.Engine(o.Engine)
 	each := o.Engine
 	each.Threads /= workers
 	var done atomic.Int64
-	fits, err := run.Tasks(ctx, o.Checkpoint, "trees", 0, len(firsts), workers, func(ctx context.Context, i int) (search.Snapshot, error) {
+	fits, err := run.Spread(ctx, o.Checkpoint, "trees", 0, len(firsts), workers, func(ctx context.Context, i int) (search.Snapshot, error) {
 		found, err := fit(ctx, likelihood.Clone(p.Partitions), trees[firsts[i]], o.FixedLengths, each)
-		if o.Reporter != nil && len(firsts) > 1 {
+		if len(firsts) > 1 {
 			o.Reporter.Progress("Scoring trees", float64(done.Add(1))/float64(len(firsts)), "")
 		}
 		return found, err
