@@ -264,3 +264,13 @@ func (m *Model) FreeParameters() int {
 	}
 	return count
 }
+
+// Bytes estimates the memory of a model of d with a process on every branch.
+func Bytes(d *alignment.Dataset) int64 {
+	total := likelihood.SearchBytes(d) - likelihood.SearchBytes(&alignment.Dataset{})
+	for _, part := range d.Parts {
+		states := int64(part.Alphabet.States)
+		total += 2 * int64(len(d.Taxa)) * 8 * states * states * (states + 16)
+	}
+	return total
+}

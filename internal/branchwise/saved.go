@@ -26,6 +26,8 @@ type Saved struct {
 type SavedPartition struct {
 	Name string `json:"name"`
 	Type string `json:"type"`
+	// Ranges lists the partition's sites, unless it has them all.
+	Ranges string `json:"ranges,omitempty"`
 	// States gives the order of a composition. Exchange rates are the upper triangle, row by row.
 	States       string       `json:"states"`
 	Rate         float64      `json:"rate"`
@@ -162,7 +164,7 @@ func (s *Saved) load(file string, t *Tree, taxa []string, data []*alignment.Patt
 
 // places returns, for each node of t, the node of source that has the same taxa below it.
 func (t *Tree) places(source *tree.Tree, taxonOf []int) ([]int, error) {
-	keys, clades := cladeKeys(source, taxonOf), t.Clades()
+	keys, clades := CladeKeys(source, taxonOf), t.Clades()
 	places, nodeWith := make([]int, t.RootNode()+1), make(map[split.Key]int, len(keys))
 	for node, key := range keys {
 		nodeWith[key] = node

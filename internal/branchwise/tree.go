@@ -38,7 +38,7 @@ type Tree struct {
 // has one child. With resolve, polytomies become branches of length 0.
 func NewTree(source *tree.Tree, taxonOf []int, taxa int, resolve bool) *Tree {
 	t := &Tree{Shape: Shape{Forked: source.IsRooted()}}
-	keys := cladeKeys(source, taxonOf)
+	keys := CladeKeys(source, taxonOf)
 	if t.Forked {
 		source = source.Clone()
 		source.Add(source.Root(), "", 0)
@@ -61,8 +61,8 @@ func NewTree(source *tree.Tree, taxonOf []int, taxa int, resolve bool) *Tree {
 	return t
 }
 
-// cladeKeys returns the fingerprint of the taxa below each node.
-func cladeKeys(source *tree.Tree, taxonOf []int) []split.Key {
+// CladeKeys returns the fingerprint of the taxa below each node.
+func CladeKeys(source *tree.Tree, taxonOf []int) []split.Key {
 	keys := make([]split.Key, source.Len())
 	for _, node := range source.PostOrder() {
 		if source.IsTip(node) {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"phylo/internal/hetero"
 	"phylo/internal/likelihood"
 	"phylo/internal/problem"
 	"phylo/internal/topology"
@@ -18,6 +19,9 @@ func (a *analysis) warnOfData() {
 	}
 	if variable == 0 {
 		reporter.Warnf("no site varies, so the data hold no signal about the tree")
+	}
+	if warning := hetero.Screen(a.Data); warning != "" {
+		reporter.Warnf("%s", warning)
 	}
 	if groups := a.Identical(); len(groups) > 0 {
 		var lists []string

@@ -302,7 +302,7 @@ func TestRunWithoutDataGivesThePrior(t *testing.T) {
 	}
 	counts := map[any]float64{}
 	for _, s := range r.Runs[0] {
-		for _, key := range r.Splits(s) {
+		for _, key := range r.SplitsOf(s) {
 			counts[key] += 1 / float64(len(r.Runs[0]))
 		}
 	}

@@ -86,7 +86,7 @@ func (r *Result) splitDeviation() float64 {
 	frequencies := map[split.Key][]float64{}
 	for i, samples := range runs {
 		for _, s := range samples {
-			for _, key := range r.Splits(s) {
+			for _, key := range r.SplitsOf(s) {
 				if frequencies[key] == nil {
 					frequencies[key] = make([]float64, len(runs))
 				}

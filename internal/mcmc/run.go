@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"phylo/internal/alignment"
 	"phylo/internal/branchwise"
 	"phylo/internal/run"
 )
@@ -51,6 +52,19 @@ const (
 	DefaultMaxGenerations = 20_000
 )
 
+// Bytes estimates the memory that the samples of d take, with their copy in the checkpoint.
+func (o *Options) Bytes(d *alignment.Dataset) int64 {
+	const blocks = 80
+	samples := int64(3 * mostSamples)
+	if o.SampleEvery > 0 {
+		samples = int64(cmp.Or(o.Generations, o.MaxGenerations) / o.SampleEvery)
+	} else if o.Generations > 0 {
+		samples = int64(min(o.Generations, mostSamples))
+	}
+	taxa, parts := int64(len(d.Taxa)), int64(len(d.Parts))
+	return int64(o.Runs) * (samples*(150*taxa+400*parts) + blocks*(30*int64(d.Patterns())+600*taxa*parts*int64(o.Chains)))
+}
+
 // block is a stretch of one run, and the unit of checkpoints.
 type block struct {
 	Start, End int // generations
@@ -60,63 +74,88 @@ type block struct {
 	Chains   []chainState
 }
 
-type sampler struct {
-	Options
-	chains [][]*chain // by run
-	blocks [][]block
+// replicate is one of the independent runs.
+type replicate struct {
+	index  int
+	chains []*chain
+	blocks []block
 }
 
-// Run samples until the runs have converged or are as long as was asked.
+func (r *replicate) latest() *block { return &r.blocks[len(r.blocks)-1] }
+
+type sampler struct {
+	Options
+	runs []*replicate
+}
+
+// Run samples until the runs have converged or are as long as was asked. A shard takes its
+// own runs as far as they alone need, and returns run.ErrShardDone. Since no run depends
+// on another, gathering then gives what an undivided analysis does.
 func Run(ctx context.Context, o Options) (*Result, error) {
-	s := &sampler{Options: o, chains: make([][]*chain, o.Runs), blocks: make([][]block, o.Runs)}
-	_, err := run.Tasks(ctx, nil, "", 0, o.Runs, o.Workers, func(ctx context.Context, i int) (_ struct{}, err error) {
-		s.chains[i], err = s.start(ctx, i)
-		return
-	})
-	limit, status := cmp.Or(o.Generations, o.MaxGenerations), ""
-	for done := 0; err == nil; {
-		end := min(s.blockEnd(done), limit)
-		var blocks []block
-		blocks, err = run.Tasks(ctx, o.Checkpoint, fmt.Sprint(o.Name, " to ", end), 0, o.Runs, o.Workers, func(ctx context.Context, i int) (block, error) {
-			return s.advance(ctx, i, done, end)
-		})
-		for i, b := range blocks {
-			if n := len(s.blocks[i]); n > 0 {
-				s.blocks[i][n-1].Chains = nil
-			}
-			s.blocks[i] = append(s.blocks[i], b)
+	s := &sampler{Options: o}
+	for i := range o.Runs {
+		if o.Checkpoint.Shard().Has(i) {
+			s.runs = append(s.runs, &replicate{index: i})
 		}
+	}
+	err := s.each(ctx, s.start)
+	limit, status := cmp.Or(o.Generations, o.MaxGenerations), ""
+	for done := 0; err == nil && len(s.runs) > 0; {
+		end := min(s.blockEnd(done), limit)
+		err = s.each(ctx, func(ctx context.Context, r *replicate) error { return s.extend(ctx, r, done, end) })
 		if done = end; err == nil && (done == limit || o.Generations == 0 && done >= leastGenerations) {
 			r := s.gather(done)
-			if r.Converged || done == limit {
+			if status = r.Convergence.String(); r.Converged || done == limit {
+				if o.Checkpoint.Shard().Count > 0 {
+					break
+				}
 				s.conclude(r)
 				return r, nil
 			}
-			status = r.Convergence.String()
 		}
 		o.Reporter.Progress(o.Name, float64(done)/float64(limit), status)
 	}
-	return nil, err
+	return nil, cmp.Or(err, run.ErrShardDone)
 }
 
-func (s *sampler) start(ctx context.Context, i int) ([]*chain, error) {
-	m, err := s.Start(ctx, i)
+func (s *sampler) each(ctx context.Context, do func(context.Context, *replicate) error) error {
+	_, err := run.Tasks(ctx, nil, "", 0, len(s.runs), s.Workers, func(ctx context.Context, i int) (bool, error) { return true, do(ctx, s.runs[i]) })
+	return err
+}
+
+// extend adds a block to a run, from the checkpoint if it is there.
+func (s *sampler) extend(ctx context.Context, r *replicate, start, end int) (err error) {
+	var b block
+	if key := run.Shared(fmt.Sprintf("%s, run %d to %d", s.Name, r.index, end)); !s.Checkpoint.Load(key, &b) {
+		if b, err = s.advance(ctx, r, start, end); err != nil {
+			return err
+		}
+		err = s.Checkpoint.Store(key, &b)
+	}
+	if start > 0 {
+		r.latest().Chains = nil
+	}
+	r.blocks = append(r.blocks, b)
+	return err
+}
+
+func (s *sampler) start(ctx context.Context, r *replicate) error {
+	m, err := s.Start(ctx, r.index)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if err := s.Check(m); err != nil {
-		return nil, err
+		return err
 	}
-	rng := run.Stream(s.Seed, s.Name+" start", i)
-	chains := make([]*chain, max(s.Chains, 1))
-	for k := range chains {
+	rng := run.Stream(s.Seed, s.Name+" start", r.index)
+	for k := range max(s.Chains, 1) {
 		power := 1.0
 		if k > 0 {
-			power = heat(k, chains[0].Model)
+			power = heat(k, r.chains[0].Model)
 		}
-		chains[k] = newChain(m.Copy(nil), s.Target, power, rng)
+		r.chains = append(r.chains, newChain(m.Copy(nil), s.Target, power, rng))
 	}
-	return chains, nil
+	return nil
 }
 
 // tuned returns the generation after which nothing adapts.
@@ -149,12 +188,12 @@ func (s *sampler) interval(generations int) int {
 }
 
 // advance runs the generations after start, up to end.
-func (s *sampler) advance(ctx context.Context, i, start, end int) (block, error) {
-	b, chains := block{Start: start, End: end}, s.chains[i]
-	rng := run.Stream(s.Seed, fmt.Sprint(s.Name, " from ", start), i)
+func (s *sampler) advance(ctx context.Context, r *replicate, start, end int) (block, error) {
+	b, chains := block{Start: start, End: end}, r.chains
+	rng := run.Stream(s.Seed, fmt.Sprint(s.Name, " from ", start), r.index)
 	for k, c := range chains {
 		if c.rng = rng; start > 0 {
-			c.resume(s.blocks[i][len(s.blocks[i])-1].Chains[k], rng)
+			c.resume(r.latest().Chains[k], rng)
 		}
 	}
 	cold := chains[0]
@@ -184,7 +223,7 @@ func (s *sampler) advance(ctx context.Context, i, start, end int) (block, error)
 			if s.Observe != nil {
 				var err error
 				// Observing has a stream of its own, so that the chain does not depend on how often it is sampled.
-				if sample.Observed, err = s.Observe(cold.Model, generation/interval, run.Stream(s.Seed, fmt.Sprint(s.Name, " observed ", i), generation)); err != nil {
+				if sample.Observed, err = s.Observe(cold.Model, generation/interval, run.Stream(s.Seed, fmt.Sprint(s.Name, " observed ", r.index), generation)); err != nil {
 					return b, err
 				}
 			}
@@ -199,14 +238,14 @@ func (s *sampler) advance(ctx context.Context, i, start, end int) (block, error)
 
 // kept returns a run's blocks after burn-in, which is the warm-up or else the first quarter.
 func (s *sampler) kept(i, done int) []block {
-	blocks := s.blocks[i]
+	blocks := s.runs[i].blocks
 	return blocks[slices.IndexFunc(blocks, func(b block) bool { return b.Start >= s.tuned() && (b.Start >= done/4 || b.End == done) }):]
 }
 
 func (s *sampler) gather(done int) *Result {
-	cold := s.chains[0][0]
-	cold.resume(s.blocks[0][len(s.blocks[0])-1].Chains[0], nil)
-	r := &Result{Generations: done, BurnIn: s.kept(0, done)[0].Start, SampleEvery: s.interval(done), Last: cold.Model, Runs: make([][]*Sample, s.Runs)}
+	cold := s.runs[0].chains[0]
+	cold.resume(s.runs[0].latest().Chains[0], nil)
+	r := &Result{Generations: done, BurnIn: s.kept(0, done)[0].Start, SampleEvery: s.interval(done), Last: cold.Model, Runs: make([][]*Sample, len(s.runs))}
 	cold.trace(func(name string, _ float64) { r.Columns = append(r.Columns, name) })
 	for i := range r.Runs {
 		for _, b := range s.kept(i, done) {

@@ -37,7 +37,7 @@ func (o *StoneOptions) power(stone int) float64 {
 
 // SteppingStones estimates a marginal likelihood by the method of Xie et al. (2011).
 func SteppingStones(ctx context.Context, o StoneOptions) (Marginal, error) {
-	walks, err := run.Tasks(ctx, o.Checkpoint, o.Name, 0, o.Runs, o.Workers, o.walk)
+	walks, err := run.Spread(ctx, o.Checkpoint, o.Name, 0, o.Runs, o.Workers, o.walk)
 	if err != nil {
 		return Marginal{}, err
 	}

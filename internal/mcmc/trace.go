@@ -82,8 +82,8 @@ func (c *chain) trace(report func(name string, value float64)) {
 	}
 }
 
-// Tree returns the tree of one of the result's samples.
-func (r *Result) Tree(s *Sample) *branchwise.Tree {
+// TreeOf returns the tree of one of the result's samples.
+func (r *Result) TreeOf(s *Sample) *branchwise.Tree {
 	state, shape := topology.State{Next: s.Next}, r.Last.Shape
 	for _, length := range s.Lengths {
 		state.Lengths = append(state.Lengths, float64(length))
@@ -92,11 +92,11 @@ func (r *Result) Tree(s *Sample) *branchwise.Tree {
 	return branchwise.RestoredTree(state, shape)
 }
 
-// Splits returns the fingerprints of the inner branches of a sample's tree, taken as unrooted.
-func (r *Result) Splits(s *Sample) []split.Key {
+// SplitsOf returns the fingerprints of the inner branches of a sample's tree, taken as unrooted.
+func (r *Result) SplitsOf(s *Sample) []split.Key {
 	if s.splits == nil {
 		s.splits = []split.Key{}
-		for key := range r.Tree(s).InnerSplits() {
+		for key := range r.TreeOf(s).InnerSplits() {
 			s.splits = append(s.splits, key)
 		}
 	}

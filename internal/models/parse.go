@@ -203,6 +203,9 @@ func (b *builder) readTerm(t term) error {
 	case "":
 		return errors.New("nothing follows a +; remove it")
 	}
+	if strings.HasPrefix(word, "NDCH") || strings.HasPrefix(word, "NDRH") {
+		return fmt.Errorf("%.40s makes the model change over the tree, which only -m of phylo hetero mcmc, evaluate and simulate can take; use one of those, or leave it out", t.word)
+	}
 	letter, digits := word[0], word[1:]
 	if letter == 'G' {
 		digits = strings.TrimSuffix(digits, "M") // RAxML-NG's mark for mean rates

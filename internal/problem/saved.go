@@ -137,6 +137,9 @@ func (p *Problem) SavedLengths(t *topology.Tree) bool {
 	return true
 }
 
+// Ranges words the sites of a partition as it was given, or is empty if it has them all.
+func (p *Problem) Ranges(i int) string { return p.ranges[i] }
+
 // savedRanges words the sites of each partition, or gives none if there is one that has them all.
 func savedRanges(d *alignment.Dataset) []string {
 	texts := make([]string, len(d.Parts))

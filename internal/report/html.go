@@ -29,6 +29,8 @@ var (
 	viewerScript string
 	//go:embed web/plot.js
 	plotScript string
+	//go:embed web/heatmap.js
+	heatMapScript string
 	//go:embed web/page.js
 	pageScript string
 )
@@ -48,7 +50,7 @@ func (p *Page) HTML() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	script := `"use strict";` + "\n" + svgScript + layoutScript + treeScript + viewerScript + plotScript + pageScript
+	script := `"use strict";` + "\n" + svgScript + layoutScript + treeScript + viewerScript + plotScript + heatMapScript + pageScript
 	script = strings.ReplaceAll(script, "\r\n", "\n") // as the browser does before it checks the hash
 	sum := sha256.Sum256([]byte(script))
 	var out bytes.Buffer
@@ -96,7 +98,7 @@ func (t Table) numericColumns() []bool {
 func (p Plot) points() Plot {
 	lines := make([]Line, len(p.Lines))
 	for i, line := range p.Lines {
-		lines[i] = Line{Name: line.Name, Steps: line.Steps, X: []float64{}, Y: []float64{}}
+		lines[i] = Line{Name: line.Name, Steps: line.Steps, Bare: line.Bare, X: []float64{}, Y: []float64{}}
 		for j := range min(len(line.X), len(line.Y)) {
 			if sum := line.X[j] + line.Y[j]; !math.IsNaN(sum) && !math.IsInf(sum, 0) {
 				lines[i].X, lines[i].Y = append(lines[i].X, line.X[j]), append(lines[i].Y, line.Y[j])

@@ -46,7 +46,7 @@ func pageOf(newick, text string) Page {
 			Title: text, Text: text, Code: text,
 			Tree: &Tree{Newick: newick, Unit: text, Supports: []Support{{text, text, 80}, {"bootstrap", "", 95}}},
 			Plots: []Plot{{text, text, text, []Line{
-				{text, []float64{0, 1, 2, 3}, []float64{math.Inf(-1), -12, math.NaN(), -10}, true},
+				{text, []float64{0, 1, 2, 3}, []float64{math.Inf(-1), -12, math.NaN(), -10}, true, false},
 				{Name: "empty"},
 			}}},
 			Tables: []Table{{text, []string{text, "x"}, [][]any{{text, 0.5}, {nil}}}},

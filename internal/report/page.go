@@ -28,6 +28,7 @@ type Section struct {
 	Title    string
 	Text     string
 	Tree     *Tree
+	HeatMap  *HeatMap
 	Plots    []Plot
 	Pictures []Picture
 	Tables   []Table
@@ -39,8 +40,15 @@ type Tree struct {
 	Newick string
 	Rooted bool // if not, the page says that the root drawn means nothing
 	// Supports describes the numbers in inner labels such as 95.2/100, in order.
-	Supports []Support
-	Unit     string // of branch lengths; "substitutions per site" if empty
+	Supports  []Support
+	Unit      string // of branch lengths; "substitutions per site" if empty
+	Colouring *Colouring
+}
+
+// Colouring colours a tree's branches by a share from 0 to 1.
+type Colouring struct {
+	Name   string
+	Values []float64 // by node, in the preorder of the Newick text
 }
 
 // Support is one kind of branch support.
@@ -69,6 +77,7 @@ type Line struct {
 	Name  string
 	X, Y  []float64
 	Steps bool // each value holds until the next, as a best score so far does
+	Bare  bool // the points are not marked, however few
 }
 
 // Reference is a work that the methods paragraph cites.

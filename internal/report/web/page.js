@@ -17,3 +17,4 @@ async function copy(block, button) {
 for (const block of document.querySelectorAll(".copyable")) onButtons(block, {copy: button => copy(block, button)});
 for (const figure of document.querySelectorAll(".tree")) new TreeViewer(figure);
 for (const figure of document.querySelectorAll(".plot")) showPlot(figure);
+for (const figure of document.querySelectorAll(".heatmap")) showHeatMap(figure);

@@ -55,7 +55,7 @@ function drawPlot(data, width) {
     const group = svg("g", {class: `line${i}`, color: colour(i)},
       svg("path", {d, fill: "none", stroke: "currentColor", "stroke-width": 2, "stroke-linejoin": "round"}));
     points.forEach(([cx, cy], j) => {
-      if (points.length > 100 && j < points.length - 1) return;
+      if (line.Bare || points.length > 100 && j < points.length - 1) return;
       const about = `${data.XLabel}: ${x.format(line.X[j], 2)}\n${data.YLabel}: ${y.format(line.Y[j], 3)}`;
       group.append(svg("circle", {cx, cy, r: 2.8, fill: "currentColor", stroke: "#000", "stroke-opacity": 0, "stroke-width": 10}, svg("title", {}, about)));
     });

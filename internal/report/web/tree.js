@@ -59,6 +59,27 @@ function branchPath(nodes, at) {
   return path;
 }
 
+// Branches run from blue at a colouring's least value, through grey, to orange at its greatest.
+const SHADES = ["#1764ab", "#3f86bf", "#6f9fc0", "#9a9a9a", "#d49a63", "#e07b22", "#c94f00"];
+
+const rangeOf = values => values.reduce(([low, high], value) => [Math.min(low, value), Math.max(high, value)], [Infinity, -Infinity]);
+
+function colour(nodes, colouring) {
+  const [low, high] = rangeOf(colouring?.Values ?? []);
+  colouring?.Values.forEach((share, i) => {
+    const place = high > low ? (share - low) / (high - low) : 0.5;
+    Object.assign(nodes[i], {share, colour: SHADES[Math.round(place * (SHADES.length - 1))]});
+  });
+}
+
+function colourKey(colouring) {
+  if (!colouring) return [];
+  const [low, high] = rangeOf(colouring.Values), words = `${colouring.Name}, from ${low.toFixed(2)} to ${high.toFixed(2)}`;
+  return [picture(SHADES.length * 9 + textWidth(words) * 12 + 10, 16,
+    ...SHADES.map((fill, i) => svg("rect", {x: i * 9, y: 3, width: 9, height: 10, fill})),
+    svg("text", {class: "name", x: SHADES.length * 9 + 6, y: 12, fill: INK, "font-size": 12}, words))];
+}
+
 // spaceKeeper returns a function that takes a box if it overlaps none taken before.
 function spaceKeeper() {
   const boxes = [];
@@ -128,6 +149,10 @@ function drawTree(tree, at, {top = -Infinity, bottom = Infinity, matches = new S
     class: "branches", d: branchPath(nodes, at), fill: "none", stroke: INK,
     "stroke-width": clamp(at.row / 3, 0.7, 1.2), "stroke-linecap": "square",
   }));
+  for (const stroke of tree.root.colour ? SHADES : []) {
+    const d = branchPath(nodes.filter(node => node.colour === stroke), at);
+    group.append(svg("path", {d, fill: "none", stroke, "stroke-width": clamp(at.row / 3, 1, 3), "stroke-linecap": "square"}));
+  }
   if (at.values) {
     const inner = nodes.filter(node => !node.isTip && node.label && node.y >= from && node.y <= to);
     group.append(drawSupports(inner, at, bottom === Infinity));
@@ -162,7 +187,7 @@ function supportKey(supports) {
 function wholePicture(tree, data, {stretch, values}) {
   const at = new Frame(tree, {width: 1000, row: values ? 20 : 16, values});
   at.setSpan(at.span * stretch, tree.tips);
-  const notes = [...(tree.depth ? [scaleBar(tree, at, data.Unit)] : []), ...(values ? supportKey(data.Supports) : [])];
+  const notes = [...(tree.depth ? [scaleBar(tree, at, data.Unit)] : []), ...(values ? supportKey(data.Supports) : []), ...colourKey(data.Colouring)];
   let x = at.left;
   const foot = notes.map(note => {
     const placed = svg("g", {transform: `translate(${round(x)} ${at.height})`}, ...note.children);

@@ -11,6 +11,7 @@ class TreeViewer {
     this.data.Supports ??= [];
     this.nodes = readNewick(this.data.Newick);
     measure(this.nodes, this.data.Supports);
+    colour(this.nodes, this.data.Colouring);
     this.matches = new Set();
     this.stretch = 1;
     this.readOptions();
@@ -91,7 +92,7 @@ class TreeViewer {
     viewport.style.overflowY = scrolls ? "scroll" : "hidden";
     const at = this.at = new Frame(tree, {width: viewport.clientWidth, row: this.row, values: this.values});
     this.part(".extent").style.height = `${Math.floor(at.height)}px`;
-    this.part(".key").replaceChildren(...(this.values ? supportKey(this.data.Supports) : []));
+    this.part(".key").replaceChildren(...(this.values ? supportKey(this.data.Supports) : []), ...colourKey(this.data.Colouring));
     this.part(".hint").textContent = (at.named ? "" : `Only some of the ${count(tree.tips.length)} names show. `) +
       (scrolls ? "The scale follows the rows in view. " : "") + (scrolls || !at.named ? "Click a branch, or Ctrl+scroll, to zoom." : "");
     this.draw();
@@ -233,6 +234,7 @@ class TreeViewer {
     if (!node) return;
     const lines = node.support ? this.data.Supports.map((support, i) => `${support.Name} ${node.values[i]}`) : node.values;
     const length = node.length === null ? [] : [`Branch length ${Number(node.length.toPrecision(4))}`];
+    if (node.colour) length.push(`${this.data.Colouring.Name} ${node.share.toFixed(3)}`);
     tooltip.replaceChildren(html("b", node.isTip ? node.label : `${count(node.size)} taxa`), ...[...lines, ...length].map(line => html("div", line)));
     tooltip.style.left = `${clamp(point.x + 14, 0, viewport.clientWidth - tooltip.offsetWidth)}px`;
     tooltip.style.top = `${point.y + (point.y > viewport.clientHeight / 2 ? -tooltip.offsetHeight - 12 : 18)}px`;
