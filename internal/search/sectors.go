@@ -128,13 +128,13 @@ func (s *Sectors) Draft(ctx context.Context) (Stitched, error) {
 	return s.Search(ctx, "Drafting", Draft, t)
 }
 
-// Search searches every sector, and then small ones across the seams of those.
+// Search searches every sector, and then drafts small ones across the seams of those.
 func (s *Sectors) Search(ctx context.Context, name string, strategy Strategy, from Stitched) (Stitched, error) {
 	t, err := s.pass(ctx, name, strategy, from, s.SectorTaxa, func(topology.Sector) bool { return true })
 	if err != nil || len(t.Seams) == 0 {
 		return t, err
 	}
-	return s.pass(ctx, name+" across seams", strategy, t, min(mendTaxa, s.SectorTaxa), func(s topology.Sector) bool { return s.Mends })
+	return s.pass(ctx, name+" across seams", Draft, t, min(mendTaxa, s.SectorTaxa), func(s topology.Sector) bool { return s.Mends })
 }
 
 // Smooth fits the lengths under the current models. The seams stay as they are.
@@ -183,6 +183,9 @@ func (s *Sectors) pass(ctx context.Context, name string, strategy Strategy, from
 			chosen[i].Tree = t
 		}
 		stitched, seams := whole.Stitch(append(chosen, others...))
+		if strategy != None {
+			stitched.Balance(likelihood.Negligible(s.parts))
+		}
 		return stitched, seams, nil
 	})
 }
