@@ -80,7 +80,7 @@ func (l *lottery) offer(cost int, e topology.Edge, rng *rand.Rand) {
 	if cost < l.least {
 		*l = lottery{least: cost, ties: 1, edge: e}
 	} else if cost == l.least {
-		if l.ties++; rng.IntN(l.ties) == 0 {
+		if l.ties++; rng != nil && rng.IntN(l.ties) == 0 {
 			l.edge = e
 		}
 	}
@@ -89,8 +89,8 @@ func (l *lottery) offer(cost int, e topology.Edge, rng *rand.Rand) {
 // Tree returns the tree that s follows.
 func (s *Scorer) Tree() *topology.Tree { return s.tree }
 
-// Climb makes SPR moves until a round of them saves no change. Moves that cost
-// nothing are made too, since they lead off the plateaus on which parsimony stalls.
+// Climb makes SPR moves until a round of them saves no change. Unless rng is nil, moves that
+// cost nothing are made too, since they lead off the plateaus on which parsimony stalls.
 func (s *Scorer) Climb(ctx context.Context, reach Reach, rng *rand.Rand) error {
 	return s.climb(ctx, reach, math.MaxInt, rng)
 }
@@ -113,7 +113,7 @@ func (s *Scorer) climb(ctx context.Context, reach Reach, rounds int, rng *rand.R
 				for _, r := range s.Regrafts(subtree, reach) {
 					best.offer(int(r.Changes), r.Target.Edge(), rng)
 				}
-				if best.least <= 0 {
+				if best.least < 0 || best.least == 0 && rng != nil {
 					t.Move(subtree, best.edge)
 					saved -= best.least
 				}

@@ -3,6 +3,7 @@ package search
 import (
 	"math"
 
+	"phylo/internal/likelihood"
 	"phylo/internal/stats"
 )
 
@@ -66,20 +67,37 @@ func (b budget) scaled(targets int) budget {
 type effort struct {
 	starts     int
 	each, best budget
+	// spareTrees is how many more parsimony trees each start is the best of. If there
+	// are any, that one also tries every subtree everywhere.
+	spareTrees int
 }
 
-func (s Strategy) effort(taxa int) effort {
+// isSparse reports whether most cells are missing. Groups of taxa that share few
+// sites then get stuck far from where they belong, and local optima abound.
+func isSparse(parts []*likelihood.Partition) bool {
+	cells, missing := 0, 0
+	for _, p := range parts {
+		cells, missing = cells+len(p.Patterns.Rows)*len(p.Patterns.Columns), missing+p.Patterns.MissingCells()
+	}
+	return 2*missing > cells
+}
+
+func (s Strategy) effort(taxa int, sparse bool) effort {
+	spare, passes := 0, 1.0
+	if sparse && taxa <= 2000 { // beyond that, the quadratic cost of parsimony shows
+		spare, passes = 3, 2
+	}
 	// A small tree has few regions to mend one by one, and its local optima differ all over.
 	starts := min(max(400/taxa, 1), 6)
 	switch s {
 	case SPR, NNI, Holdout, Draft:
 		return effort{starts: 1}
 	case Fast:
-		return effort{starts: 1, best: budget{patience: 1, most: 3, least: 64, trifle: 5e-5}}
+		return effort{starts: 1, best: budget{patience: passes, most: 2 + passes, least: 64, trifle: 5e-5}, spareTrees: spare}
 	case Thorough:
-		return effort{starts: 2*starts + 2, each: budget{3, 8, 150, 1e-6}, best: budget{12, 80, 900, 1e-6}}
+		return effort{starts: 2*starts + 2, each: budget{3, 8, 150, 1e-6}, best: budget{12, 80, 900, 1e-6}, spareTrees: spare}
 	}
-	return effort{starts: starts, each: budget{1, 2, 32, 1e-5}, best: budget{4, 20, 200, 2e-6}}
+	return effort{starts: starts, each: budget{1, 2, 32, 1e-5}, best: budget{4, 20, 200, 2e-6}, spareTrees: spare}
 }
 
 // left returns how many more kicks there will be if none gains.

@@ -93,7 +93,7 @@ func Run(ctx context.Context, parts []*likelihood.Partition, o Options) (Snapsho
 	if o.InSectors(len(parts[0].Patterns.Rows)) {
 		return draftInSectors(ctx, parts, o)
 	}
-	s := &searcher{Options: o, plan: o.Strategy.effort(len(parts[0].Patterns.Rows))}
+	s := &searcher{Options: o, plan: o.Strategy.effort(len(parts[0].Patterns.Rows), isSparse(parts))}
 	s.Reporter = cmp.Or[run.Reporter](s.Reporter, run.Silent{})
 	if s.Start != nil {
 		s.plan.starts = 1
@@ -171,11 +171,23 @@ func (s *searcher) startingTree(ctx context.Context, sets int) (*topology.Tree, 
 	}
 	s.report(0)
 	rng := run.Stream(s.Seed, s.Name+"/start", s.state.Start)
-	fitch, err := parsimony.Stepwise(ctx, s.matrix, sets, s.Constraint, rng)
-	if err != nil {
-		return nil, err
+	var best *parsimony.Scorer
+	for range 1 + s.plan.spareTrees {
+		fitch, err := parsimony.Stepwise(ctx, s.matrix, sets, s.Constraint, rng)
+		if err == nil {
+			err = fitch.Climb(ctx, parsimony.Reach{Radius: 20, Slack: 20}, rng)
+		}
+		if err != nil {
+			return nil, err
+		}
+		if best == nil || fitch.Score() < best.Score() {
+			best = fitch
+		}
 	}
-	return fitch.Tree(), fitch.Climb(ctx, parsimony.Reach{Radius: 20, Slack: 20}, rng)
+	if s.plan.spareTrees == 0 {
+		return best.Tree(), nil
+	}
+	return best.Tree(), best.Climb(ctx, parsimony.Reach{Radius: math.MaxInt, Slack: math.MaxInt32}, nil)
 }
 
 func (s *searcher) step(ctx context.Context, rng *rand.Rand) error {
