@@ -18,7 +18,7 @@ func (a *Alignment) Dataset(scheme *Scheme) (*Dataset, error) {
 	if scheme == nil {
 		scheme = a.defaultScheme()
 	}
-	columns, unassigned, err := scheme.columns(a.Sites)
+	columns, unassigned, err := scheme.Columns(a.Sites)
 	if err != nil {
 		return nil, err
 	}

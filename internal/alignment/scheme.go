@@ -193,8 +193,8 @@ func quote(name string) string {
 	return "'" + strings.ReplaceAll(name, "'", "''") + "'"
 }
 
-// columns returns the 0-based columns of each partition, and the 1-based sites that are in none.
-func (s *Scheme) columns(total int) (columns [][]int32, unassigned []int, err error) {
+// Columns returns the 0-based columns of each partition, and the 1-based sites that are in none.
+func (s *Scheme) Columns(total int) (columns [][]int32, unassigned []int, err error) {
 	f := faults{file: s.File}
 	owner := make([]int32, total) // a partition's index plus one
 	for i, p := range s.Partitions {

@@ -12,6 +12,7 @@ import (
 	"phylo/internal/fault"
 	"phylo/internal/problem"
 	"phylo/internal/run"
+	"phylo/internal/search"
 	"phylo/internal/selection"
 	"phylo/internal/tree"
 )
@@ -56,6 +57,7 @@ type selectFlags struct {
 	choiceFlags
 	input inputFlags
 	model modelFlags
+	truth truthFlags
 	tree  string
 }
 
@@ -77,7 +79,10 @@ func newSelectCommand(a *app) *cobra.Command {
   status          fitted, or skipped if it could be seen to have no chance
 
 Nothing is skipped if --models is given. With partitions there is a row for each
-subset instead, and the scheme is saved as PREFIX.scheme.nex for infer -p.`,
+subset instead, and the scheme is saved as PREFIX.scheme.nex for infer -p.
+
+--impact says in a sentence whether the choice matters for these data, and saves
+the distances behind it as PREFIX.impact.tsv.`,
 		Example: `  phylo select-model genes.fasta
   phylo select-model genes.fasta --impact
   phylo select-model genes.fasta --models 88 --criterion aicc,dlrt -t bionj
@@ -91,10 +96,16 @@ subset instead, and the scheme is saved as PREFIX.scheme.nex for infer -p.`,
 	flags := cmd.Flags()
 	flags.StringVarP(&f.tree, "tree", "t", "", "compare the models on the tree in this `file`, or on that from distances if it is bionj (default: a quick search)")
 	flags.BoolVar(&f.SearchEach, "search-each", false, "search for the best tree under each model, starting from that tree")
+	flags.BoolVar(&f.Impact, "impact", false, "infer the tree under each criterion's choice, GTR+I+G and JC, and say whether the choice matters")
+	f.Effort = search.Fast
+	flags.Var(wordFlag[search.Strategy]{value: &f.Effort, words: search.StrategyNames()[:search.Thorough+1]},
+		"search", "the `kind` of search for --search-each and --impact: fast, standard or thorough")
+	f.truth.register(cmd)
 	flags.Float64Var(&f.TestLevel, "lrt-level", selection.DefaultTestLevel, "the `p-value` below which a likelihood-ratio test takes the richer model")
 	flags.Float64Var(&f.Confidence, "confidence", selection.DefaultConfidence, "the `weight` that a confidence set of models must reach")
 	a.addAnalysisFlags(cmd)
 	a.addBatchFlags(cmd, &f.input, "loci")
+	cmd.AddCommand(newSelectSummarizeCommand(a))
 	return cmd
 }
 
@@ -117,7 +128,7 @@ func (a *app) selectModel(cmd *cobra.Command, args []string, f *selectFlags) err
 		return err
 	}
 	given, err := readOptionalTree(cmd, f.tree)
-	if err != nil {
+	if err := errors.Join(err, f.truth.load(cmd, f.Impact, f.input.options)); err != nil {
 		return err
 	}
 	return a.eachAlignment(cmd, args, batch{input: &f.input, one: func(a *app, input inputFlags, args []string) error {
@@ -137,7 +148,7 @@ func (a *app) selectOne(cmd *cobra.Command, args []string, f *selectFlags, given
 	if err != nil {
 		return err
 	}
-	job.inputs = slices.Concat([]string{path, f.tree}, f.Models.Files(), f.input.files(args))
+	job.inputs = slices.Concat([]string{path, f.tree, f.truth.treePath, f.truth.rootPath}, f.Models.Files(), f.input.files(args))
 	return a.analyse(cmd, job)
 }
 
@@ -148,6 +159,8 @@ func (a *app) selection(d *alignment.Dataset, path string, given *tree.Tree, f *
 		return analysis{}, err
 	}
 	o := selection.Options{Choices: f.Choices}
+	o.Truth = f.truth.Truth
+	o.Truth.Tree = a.onLocus(o.Truth.Tree, d)
 	if err := o.Check(p); err != nil {
 		return analysis{}, err
 	}
@@ -164,15 +177,19 @@ func (a *app) selection(d *alignment.Dataset, path string, given *tree.Tree, f *
 		}
 	}
 	return analysis{
-		identity: f.identify(problemIdentity(p)).With("the tree", treeDigest(given)).With("-t bionj", f.BIONJ).
-			With("--search-each", f.SearchEach).With("--lrt-level", f.TestLevel).With("--confidence", f.Confidence),
-		extraSuffixes: []string{schemeSuffix},
+		identity: f.truth.identify(f.identify(problemIdentity(p))).With("the tree", treeDigest(given)).With("-t bionj", f.BIONJ).
+			With("--search-each", f.SearchEach).With("--lrt-level", f.TestLevel).With("--confidence", f.Confidence).
+			With("--impact", f.Impact).With("--search", search.StrategyNames()[f.Effort]),
+		extraSuffixes: []string{schemeSuffix, impactSuffix},
 		compute: func(ctx context.Context, checkpoint *run.Checkpoint) (analysisResult, error) {
 			a.console.Notef("%s.", describeData(p))
 			o.Search.Checkpoint = checkpoint
 			result, err := selection.Run(ctx, p, o)
 			if err != nil {
 				return analysisResult{}, err
+			}
+			if result.Impact != nil {
+				a.console.Notef("%s", result.Impact.Verdict)
 			}
 			return presentSelection(path, p, o, result), nil
 		},

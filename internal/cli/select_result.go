@@ -28,13 +28,14 @@ type selectJSON struct {
 	selectionJSON
 	Tree string `json:"tree"`
 	problem.Fit
-	Taxa  int `json:"taxa"`
-	Sites int `json:"sites"`
+	Taxa   int               `json:"taxa"`
+	Sites  int               `json:"sites"`
+	Impact *selection.Impact `json:"impact,omitempty"`
 }
 
 func presentSelection(path string, p *problem.Problem, o selection.Options, r selection.Result) analysisResult {
 	out := analysisResult{tree: r.Tree.Newick()}
-	out.json = selectJSON{newSelectionJSON(r), out.tree, r.Fit, len(p.Data.Taxa), p.Sites()}
+	out.json = selectJSON{newSelectionJSON(r), out.tree, r.Fit, len(p.Data.Taxa), p.Sites(), r.Impact}
 	out.page = report.Page{Title: "Model selection", Subject: filepath.Base(path), Sections: selectionSections(r)}
 	if r.Scheme != nil {
 		out.table, out.extra = schemeTable(r), []extraFile{schemeFile(p)}
@@ -43,6 +44,12 @@ func presentSelection(path string, p *problem.Problem, o selection.Options, r se
 		out.table = rankingTable(r, r.Ranking.Models)
 		out.page.Figures = append(choiceFigures(r), slices.Delete(fitFigures(p, r.Fit), 1, 2)...)
 	}
+	if r.Impact != nil {
+		answer, _, _ := strings.Cut(r.Impact.Verdict, ":")
+		out.page.Figures = append(out.page.Figures, report.Figure{Label: "Impact", Value: strings.TrimPrefix(answer, "The choice of model ")})
+		out.page.Sections = slices.Insert(out.page.Sections, 0, impactSection(r.Impact))
+		out.extra = append(out.extra, extraFile{impactSuffix, "how the trees and ancestors differ between models", contrastTable(r.Impact).WriteTSV})
+	}
 	out.page.Sections = append(out.page.Sections, modelSection(r.Fit), report.Section{
 		Title: "Tree", Text: "The tree on which that model was fitted. Run infer with the model for a full search.", Tree: &report.Tree{Newick: out.tree},
 	})
@@ -50,6 +57,10 @@ func presentSelection(path string, p *problem.Problem, o selection.Options, r se
 	m.sayf("An alignment of %s taxa and %s sites was analysed with phylo %s (seed %d).", comma(len(p.Data.Taxa)), comma(p.Sites()), version, o.Search.Seed)
 	m.selection(o, r)
 	m.model(p, r.Fit)
+	if r.Impact != nil {
+		m.sayf("Trees and ancestral states were compared between models after %s.",
+			m.cite("Abadi et al. (2019)", "Abadi S, Azouri D, Pupko T, Mayrose I (2019). Model selection may not be a mandatory step for phylogeny reconstruction. Nat Commun 10:934.", "10.1038/s41467-019-08822-w"))
+	}
 	out.page.Methods, out.page.References = m.finish()
 	return out
 }
@@ -188,12 +199,15 @@ func agreementSection(r selection.Result) report.Section {
 		others := slices.DeleteFunc(choosers(r, model, selection.Criterion.Title), func(title string) bool { return title == c.Title() })
 		choices.Rows = append(choices.Rows, []any{c.Title(), model, strings.Join(others, ", "), memberList(r.Ranking.Confidence[c])})
 		for _, t := range r.Ranking.Tests[c] {
-			tests.Rows = append(tests.Rows, []any{c.Title(), t.Null, t.Alternative, report.Fixed(t.Statistic, 2), t.DF, report.Number(fmt.Sprintf("%.2g", t.P))})
+			tests.Rows = append(tests.Rows, []any{c.Title(), t.Null, t.Alternative, report.Fixed(t.Statistic, 2), t.DF, twoDigits(&t.P)})
 		}
 	}
 	section := report.Section{Title: "Agreement between criteria", Text: "Every criterion chooses the same model.", Tables: []report.Table{choices}}
 	if different := len(choiceFigures(r)); different > 1 {
-		section.Text = fmt.Sprintf("The criteria choose %d different models. That is common, and seldom changes the tree; select-model --impact shows whether it does here.", different)
+		section.Text = fmt.Sprintf("The criteria choose %d different models. That is common, and seldom changes the tree.", different)
+		if r.Impact == nil {
+			section.Text += " To see whether it does here, run select-model with --impact."
+		}
 	}
 	if len(tests.Rows) > 0 {
 		section.Tables = append(section.Tables, tests)

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path/filepath"
+	"regexp"
 	"strings"
 	"unicode"
 
@@ -12,8 +14,8 @@ import (
 
 	"phylo/internal/alignment"
 	"phylo/internal/alphabet"
+	"phylo/internal/evaluate"
 	"phylo/internal/fault"
-	"phylo/internal/models"
 	"phylo/internal/run"
 	"phylo/internal/simulate"
 	"phylo/internal/textio"
@@ -26,19 +28,27 @@ const (
 	maxSimulatedCells = 4_000_000_000
 	maxReplicates     = 1_000_000
 	maxMeanLength     = 1000
+	maxSiteRate       = 1_000_000
+	maxRateSpread     = 3
 )
+
+// plainOutgroup matches a word that is not t and a number.
+var plainOutgroup = regexp.MustCompile(`^([^t\W]\w*|t|t\w*[^\d\W]\w*)$`)
 
 // simulation is the simulate command: its flags, and then what they stand for.
 type simulation struct {
-	modelText, treePath, treeOut, folder string
-	taxa, sites, replicates              int
-	meanLength                           float64
-	redo                                 bool
+	modelText, treePath, treeOut, folder          string
+	schemePath, ratesPath, ancestorsOut, outgroup string
+	taxa, sites, replicates                       int
+	meanLength, rateSpread                        float64
+	redo                                          bool
 
 	*app
-	model  *models.Model
-	given  *tree.Tree // nil when trees are random
-	inputs []string
+	evolver  evolver
+	alphabet *alphabet.Alphabet
+	models   []string   // with their values, by partition
+	given    *tree.Tree // nil when trees are random
+	inputs   []string
 }
 
 func newSimulateCommand(a *app) *cobra.Command {
@@ -52,10 +62,15 @@ type of data, and braces give its values; the full model and the seed go to
 standard error. --taxa draws a clocklike Yule tree, a new one for each replicate.
 
 With --out, the alignments are FOLDER/replicate-1.fasta and so on, and the result
-is a table of the files.`,
+is a table of the files.
+
+For data that no single model fits, -p gives each block of sites its own model,
+--site-rates gives each site its own rate, and -m 'M8{kappa,p0,p,q,omega}' evolves
+codons under selection.`,
 		Example: `  phylo simulate -m 'HKY{4}+F{0.3,0.2,0.2,0.3}+G4{0.5}' --taxa 50 --sites 1000 --tree-out true.nwk > sim.fasta
   phylo simulate -m 'LG+G4{0.8}' -t genes.treefile --sites 400 --replicates 100 --out replicates
-  phylo simulate -m MULTI4_MK+ASC --taxa 30 --sites 200`,
+  phylo simulate -m MULTI4_MK+ASC --taxa 30 --sites 200
+  phylo simulate -m 'M8{3,0.95,0.3,1.5,2}' --taxa 20 --sites 900 --tree-out true.nwk --ancestors nodes.fasta`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if err := s.checkFlags(cmd.Flags().Changed); err != nil {
@@ -75,6 +90,11 @@ is a table of the files.`,
 	flags.StringVarP(&s.treePath, "tree", "t", "", "simulate along the tree in this `file`")
 	flags.IntVar(&s.taxa, "taxa", 0, "simulate along a random tree with this `number` of tips")
 	flags.Float64Var(&s.meanLength, "mean-length", 0.05, "the mean branch `length` of a random tree, in substitutions per site")
+	flags.Float64Var(&s.rateSpread, "rate-spread", 0, "break a random tree's clock: the standard `deviation` of the logarithm of each branch's rate")
+	flags.StringVarP(&s.outgroup, "outgroup", "o", "", "add a tip of this `name` at the root of a random tree")
+	flags.StringVarP(&s.schemePath, "partitions", "p", "", "a partition `file` that gives blocks of sites their own models")
+	flags.StringVar(&s.ratesPath, "site-rates", "", "multiply each site's rate by a number from this `file`")
+	flags.StringVar(&s.ancestorsOut, "ancestors", "", "write the sequences of the inner nodes to this `file`, the root's first")
 	flags.IntVar(&s.sites, "sites", 0, "the `number` of sites")
 	flags.StringVar(&s.treeOut, "tree-out", "", "write the true tree to this `file`, a line for each replicate")
 	flags.IntVar(&s.replicates, "replicates", 1, "the `number` of alignments; needs --out")
@@ -91,28 +111,27 @@ func (s *simulation) checkFlags(given func(flag string) bool) error {
 		}
 	}
 	random := given("taxa")
-	refuseIf(s.modelText == "", "give a model with -m, such as -m 'HKY{4}+F{0.3,0.2,0.2,0.3}+G4{0.5}'")
+	refuseIf(s.modelText == "" && s.schemePath == "", "give a model with -m, such as -m 'HKY{4}+F{0.3,0.2,0.2,0.3}+G4{0.5}'")
 	refuseIf(random == (s.treePath != ""), "give either a tree with -t or the size of a random one with --taxa")
 	refuseIf(random && (s.taxa < 2 || s.taxa > maxSimulatedTaxa), "--taxa must be from 2 to %d", maxSimulatedTaxa)
 	refuseIf(s.treePath != "" && given("mean-length"), "--mean-length is for random trees; the tree of -t keeps its own lengths")
 	refuseIf(!(s.meanLength > 0 && s.meanLength <= maxMeanLength), "--mean-length must be above 0 and at most %d", maxMeanLength)
-	refuseIf(s.sites < 1, "give the length of the alignment with --sites, as a number from 1")
+	refuseIf(s.sites < 1 && (given("sites") || s.schemePath+s.ratesPath == ""), "give the length of the alignment with --sites, as a number from 1")
 	refuseIf(s.replicates < 1 || s.replicates > maxReplicates, "--replicates must be from 1 to %d", maxReplicates)
 	refuseIf(s.replicates > 1 && s.folder == "", "--replicates needs a folder to write to; add --out FOLDER")
+	refuseIf(s.treePath != "" && (given("rate-spread") || given("outgroup")), "--rate-spread and -o are for random trees; the tree of -t stays as it is")
+	refuseIf(!(s.rateSpread >= 0 && s.rateSpread <= maxRateSpread), "--rate-spread must be from 0 to %d", maxRateSpread)
+	refuseIf(given("outgroup") && !plainOutgroup.MatchString(s.outgroup), "-o must be one word of letters, digits and underscores, unlike the other tips' t1, t2 and so on")
+	refuseIf(s.ancestorsOut == "-", "standard output holds the alignment; give --ancestors a file")
+	refuseIf(s.ancestorsOut != "" && filepath.Clean(s.ancestorsOut) == filepath.Clean(s.treeOut), "--ancestors and --tree-out name the same file; give each its own")
 	refuseIf(s.treeOut == "-", "standard output holds the alignment; give --tree-out a file, or use --json to get both")
 	return errors.Join(errs...)
 }
 
 func (s *simulation) load() error {
-	states, err := models.AlphabetOf(s.modelText)
+	err := s.loadModels()
 	if err != nil {
 		return err
-	}
-	if s.model, err = models.Parse(s.modelText, states, nil); err != nil {
-		return err
-	}
-	if file := s.model.File(); file != "" {
-		s.inputs = append(s.inputs, file)
 	}
 	if s.treePath != "" {
 		if s.given, err = tree.ReadOne(s.treePath, s.stdin); err != nil {
@@ -124,16 +143,14 @@ func (s *simulation) load() error {
 		s.inputs, s.taxa = append(s.inputs, s.treePath), len(s.given.Tips())
 	}
 	cells := float64(s.taxa) * float64(s.sites)
+	if s.ancestorsOut != "" {
+		cells *= 2
+	}
 	if cells > maxSimulatedCells {
 		return fault.Input("%d taxa of %d sites pass the limit of 4 billion cells; ask for fewer", s.taxa, s.sites)
 	}
 	if s.memory > 0 && cells > float64(s.memory) {
 		return fault.Input("the alignment alone needs %.0f MB, more than --memory allows; raise that or ask for less", cells/1e6)
-	}
-	if s.model.FreeParameters() > 0 {
-		s.console.Warnf("The model leaves values open, so it is simulated as %v; give values in braces to choose them.", s.model)
-	} else {
-		s.console.Notef("Model: %v", s.model)
 	}
 	s.console.Notef("Seed: %d", s.seed)
 	return nil
@@ -164,23 +181,50 @@ func (s *simulation) makeNamesOneWord() error {
 
 // treeOf returns the tree of a replicate, counted from 1. It does not depend on the model or the sites.
 func (s *simulation) treeOf(replicate int) *tree.Tree {
-	if s.given != nil {
-		return s.given
+	t := s.given
+	if t == nil {
+		rng := run.Stream(s.seed, "simulated tree", replicate)
+		if t = simulate.Tree(s.taxa, s.meanLength, rng); s.outgroup != "" {
+			simulate.AddOutgroup(t, s.outgroup)
+		}
+		simulate.Unclock(t, s.rateSpread, rng)
 	}
-	return simulate.Tree(s.taxa, s.meanLength, run.Stream(s.seed, "simulated tree", replicate))
+	if s.ancestorsOut != "" {
+		return evaluate.NameNodes(t)
+	}
+	return t
+}
+
+func (s *simulation) rowsOf(t *tree.Tree, replicate int, ancestors bool) (simulate.Rows, error) {
+	return s.evolver.Evolve(t, s.sites, ancestors, run.Stream(s.seed, "simulated sequences", replicate))
 }
 
 func (s *simulation) sequencesOf(t *tree.Tree, replicate int) (names []string, rows [][]alphabet.Code, err error) {
-	return simulate.Sequences(t, s.model, s.sites, run.Stream(s.seed, "simulated sequences", replicate))
+	all, err := s.rowsOf(t, replicate, false)
+	if err != nil {
+		return nil, nil, err
+	}
+	return t.TipNames(), all.Of(t.Tips()), nil
 }
 
-func (s *simulation) writeTrees() error {
-	if s.treeOut == "" {
+// writeTruth writes the trees and the ancestors, if they were asked for.
+func (s *simulation) writeTruth() error {
+	if err := s.writeEach(s.ancestorsOut, s.writeAncestors); err != nil {
+		return err
+	}
+	return s.writeEach(s.treeOut, func(w io.Writer, replicate int) error {
+		_, err := fmt.Fprintln(w, s.treeOf(replicate).Newick())
+		return err
+	})
+}
+
+func (s *simulation) writeEach(path string, write func(w io.Writer, replicate int) error) error {
+	if path == "" {
 		return nil
 	}
-	return run.WriteOutput(s.treeOut, s.inputs, func(w io.Writer) error {
+	return run.WriteOutput(path, s.inputs, func(w io.Writer) error {
 		for i := range s.replicates {
-			if _, err := fmt.Fprintln(w, s.treeOf(i+1).Newick()); err != nil {
+			if err := write(w, i+1); err != nil {
 				return err
 			}
 		}
@@ -194,11 +238,11 @@ func (s *simulation) printOne(ctx context.Context) error {
 	if err := errors.Join(err, ctx.Err()); err != nil {
 		return err
 	}
-	if err := s.writeTrees(); err != nil {
+	if err := s.writeTruth(); err != nil {
 		return err
 	}
 	if !s.json {
-		return alignment.WriteFASTA(s.stdout, names, rows, s.model.Alphabet())
+		return alignment.WriteFASTA(s.stdout, names, rows, s.alphabet)
 	}
 	type sequence struct {
 		Name     string `json:"name"`
@@ -207,7 +251,7 @@ func (s *simulation) printOne(ctx context.Context) error {
 	sequences := make([]sequence, len(rows))
 	for i, row := range rows {
 		for site, code := range row {
-			row[site] = s.model.Alphabet().Symbols[code]
+			row[site] = s.alphabet.Symbols[code]
 		}
 		sequences[i] = sequence{names[i], string(row)}
 	}
@@ -220,9 +264,17 @@ func (s *simulation) printOne(ctx context.Context) error {
 
 // simulated holds the JSON keys that every simulation has.
 type simulated struct {
-	Model string `json:"model"`
-	Taxa  int    `json:"taxa"`
-	Sites int    `json:"sites"`
+	// Model is empty if there are several, which Models then lists.
+	Model  string   `json:"model"`
+	Models []string `json:"models,omitempty"`
+	Taxa   int      `json:"taxa"`
+	Sites  int      `json:"sites"`
 }
 
-func (s *simulation) describe() simulated { return simulated{s.model.String(), s.taxa, s.sites} }
+func (s *simulation) describe() simulated {
+	d := simulated{Models: s.models, Taxa: s.taxa + min(len(s.outgroup), 1), Sites: s.sites}
+	if len(s.models) == 1 {
+		d.Model, d.Models = s.models[0], nil
+	}
+	return d
+}

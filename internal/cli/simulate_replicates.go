@@ -18,7 +18,7 @@ func (s *simulation) writeReplicates(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := s.writeTrees(); err != nil {
+	if err := s.writeTruth(); err != nil {
 		return err
 	}
 	files := make([]string, s.replicates)
@@ -38,7 +38,7 @@ func (s *simulation) writeReplicates(ctx context.Context) error {
 		stale = nil
 		files[i] = filepath.Join(s.folder, fmt.Sprintf("replicate-%0*d.fasta", len(strconv.Itoa(s.replicates)), i+1))
 		err = run.WriteOutput(files[i], s.inputs, func(w io.Writer) error {
-			return alignment.WriteFASTA(w, names, rows, s.model.Alphabet())
+			return alignment.WriteFASTA(w, names, rows, s.alphabet)
 		})
 		if err != nil {
 			return err

@@ -71,6 +71,20 @@ func (f *fit) snapshot() search.Snapshot {
 	return search.Snapshot{Tree: f.tree, Parameters: [][]float64{x}, Rates: []float64{f.rate}, LogLikelihood: f.logLikelihood}
 }
 
+// mustParse reads a model that has been a candidate for data like these, or is built in.
+func mustParse(name string, data *alignment.Patterns) *models.Model {
+	model, err := models.Parse(name, data.Alphabet, data.Counts)
+	if err != nil {
+		panic(err)
+	}
+	return model
+}
+
+func exactEngine(t *topology.Tree, parts []*likelihood.Partition, machine likelihood.Options) *likelihood.Engine {
+	machine.Precision = kernel.Double
+	return likelihood.New(t, parts, machine)
+}
+
 // freedom says what a fit may do to the tree that it starts from.
 type freedom uint8
 
@@ -104,7 +118,7 @@ func (f fitter) improve(ctx context.Context, start *fit, o search.Options) (sear
 		within = 1
 	}
 	if f.free == freeTopology {
-		o.Start, o.Warm, o.Checkpoint, o.Reporter = t, true, nil, nil
+		o.Start, o.Warm = t, true
 		found, err := search.Run(ctx, parts, o)
 		if err != nil {
 			return found, err
@@ -120,8 +134,7 @@ func (f fitter) improve(ctx context.Context, start *fit, o search.Options) (sear
 		engine.Hold(f.absent)
 		engine.Refit(ctx, within, narrowingLoss)
 	}
-	o.Engine.Precision = kernel.Double
-	better := &fit{parts[0].Model, t.State(), parts[0].Rate, likelihood.New(t, parts, o.Engine).Evaluate()}
+	better := &fit{parts[0].Model, t.State(), parts[0].Rate, exactEngine(t, parts, o.Engine).Evaluate()}
 	if math.IsNaN(better.logLikelihood) || math.IsInf(better.logLikelihood, 0) {
 		return search.Snapshot{}, ctx.Err()
 	}

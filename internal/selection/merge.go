@@ -58,7 +58,8 @@ func (s *schemer) merge(ctx context.Context) (merges []Merge, err error) {
 			return nil, err
 		}
 		s.weigh(mergers)
-		if chosen := s.disjoint(mergers, 0); len(chosen) > 0 {
+		// A tie, as between two subsets under one model with nothing free, goes to the simpler scheme.
+		if chosen := s.disjoint(mergers, -tolerance); len(chosen) > 0 {
 			for _, m := range chosen {
 				merges = append(merges, s.apply(m))
 			}
@@ -113,7 +114,7 @@ func (s *schemer) appraiseQuickly(ctx context.Context, m *merger, o Options) (be
 		if i == 1 && half.Model == m.pair[0].Model {
 			break
 		}
-		start := startFor(u.parse(half.Model), half.fit, u.fit, half.fit.model.SiteRates())
+		start := startFor(mustParse(half.Model, u.data), half.fit, u.fit, half.fit.model.SiteRates())
 		found, err := how.improve(ctx, start, o.Search)
 		if err != nil {
 			return best, err

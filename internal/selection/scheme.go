@@ -9,7 +9,6 @@ import (
 
 	"phylo/internal/alignment"
 	"phylo/internal/likelihood"
-	"phylo/internal/models"
 	"phylo/internal/problem"
 	"phylo/internal/run"
 	"phylo/internal/search"
@@ -116,10 +115,7 @@ func chooseScheme(ctx context.Context, p *problem.Problem, t *topology.Tree, o O
 // each appraises count things, several at a time.
 func (s *schemer) each(ctx context.Context, stage string, count int, do func(ctx context.Context, i int, o Options) (appraisal, error)) ([]appraisal, error) {
 	s.rounds++
-	workers := max(min(s.Workers, count), 1)
-	o := s.Options
-	o.Workers, o.Search.Engine.Threads = max(s.Workers/workers, 1), max(o.Search.Engine.Threads/workers, 1)
-	o.Search.Checkpoint, o.Search.Reporter = nil, run.Silent{}
+	workers, o := s.share(count)
 	var done atomic.Int64
 	return run.Tasks(ctx, s.Search.Checkpoint, fmt.Sprint("subsets ", s.rounds), 0, count, workers, func(ctx context.Context, i int) (appraisal, error) {
 		s.Search.Reporter.Progress(stage, float64(done.Load())/float64(count), fmt.Sprintf("%d subsets", len(s.subsets)))
@@ -162,16 +158,7 @@ func (s *schemer) adopt(u *subset, a appraisal) {
 	if s.parameters += a.Parameters - u.Parameters; s.free != freeLengths {
 		a.Fit.Tree = s.tree
 	}
-	u.appraisal, u.fit = a, restored(u.parse(a.Model), a.Fit)
-}
-
-// parse reads the name of a model that was a candidate for data like these.
-func (u *subset) parse(name string) *models.Model {
-	model, err := models.Parse(name, u.data.Alphabet, u.data.Counts)
-	if err != nil {
-		panic(err)
-	}
-	return model
+	u.appraisal, u.fit = a, restored(mustParse(a.Model, u.data), a.Fit)
 }
 
 // names returns those of a subset's partitions.

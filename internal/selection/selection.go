@@ -38,6 +38,11 @@ type Choices struct {
 	BIONJ bool
 	// SearchEach gives each model a search of its own.
 	SearchEach bool
+	// Impact measures whether the choice matters, and how far each choice is from any Truth.
+	Impact bool
+	Truth  Truth
+	// Effort is that of the searches for SearchEach and Impact.
+	Effort search.Strategy
 	// TestLevel is for the likelihood-ratio tests, and Confidence for the confidence sets.
 	TestLevel, Confidence float64
 }
@@ -65,6 +70,15 @@ type Result struct {
 	// There is a Ranking if the data are one partition, and otherwise a Scheme.
 	Ranking *Ranking
 	Scheme  *Scheme
+	Impact  *Impact
+}
+
+// share divides the machine among some tasks, which are silent and keep no checkpoints of their own.
+func (o Options) share(tasks int) (workers int, each Options) {
+	workers = max(min(o.Workers, tasks), 1)
+	o.Workers, o.Search.Engine.Threads = o.Workers/workers, max(o.Search.Engine.Threads/workers, 1)
+	o.Search.SpareMemory, o.Search.Checkpoint, o.Search.Reporter = o.Search.SpareMemory/int64(workers), nil, run.Silent{}
+	return workers, o
 }
 
 // NewProblem prepares data so that every partition is unchosen. A model
@@ -102,15 +116,19 @@ func NewProblem(d *alignment.Dataset, set Set, o problem.Options, reporter run.R
 
 // ExtraBytes is the memory that the choices need beyond that of a search.
 func (c Choices) ExtraBytes(p *problem.Problem) int64 {
+	var bytes int64
 	if c.BIONJ {
-		return distance.Bytes(len(p.Names))
+		bytes = distance.Bytes(len(p.Names))
 	}
-	return 0
+	if c.Impact { // messages in float64, and the ancestors under each model
+		bytes += likelihood.SearchBytes(p.Data) + 8*int64(len(p.Names))*int64(p.Data.Patterns())
+	}
+	return bytes
 }
 
 // Check refuses choices that cannot be applied to the unchosen partitions of p.
 func (c Choices) Check(p *problem.Problem) error {
-	var errs []error
+	errs := []error{c.Truth.check(p)}
 	refuse := func(wrong bool, format string, args ...any) {
 		if wrong {
 			errs = append(errs, fault.Input(format, args...))
@@ -147,7 +165,7 @@ func Run(ctx context.Context, p *problem.Problem, o Options) (Result, error) {
 	o.TestLevel, o.Confidence = cmp.Or(o.TestLevel, DefaultTestLevel), cmp.Or(o.Confidence, DefaultConfidence)
 	o.Search.Name, o.Search.Constraint, o.Search.Engine, o.Workers = "models", p.Constraint, p.Engine(o.Search.Engine), max(o.Workers, 1)
 	o.Search.Reporter = cmp.Or[run.Reporter](o.Search.Reporter, run.Silent{})
-	o.Search.Strategy, o.Search.Stop = search.Fast, search.Epsilon
+	o.Search.Strategy, o.Search.Stop = o.Effort, search.Epsilon
 	t, err := commonTree(ctx, p, o)
 	if err != nil {
 		return Result{}, err
@@ -165,7 +183,10 @@ func Run(ctx context.Context, p *problem.Problem, o Options) (Result, error) {
 	if slices.Contains(r.Criteria, AICc) && r.Fit.Parameters >= p.Sites()-1 {
 		o.Search.Reporter.Warnf("AICc means little here: there are %d parameters, with the branches, and only %d sites", r.Fit.Parameters, p.Sites())
 	}
-	return r, nil
+	if o.Impact {
+		r.Impact, err = measureImpact(ctx, p, r, o)
+	}
+	return r, err
 }
 
 // commonTree returns the tree on which models are compared, and fits the stand-in models to it.

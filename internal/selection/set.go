@@ -102,11 +102,15 @@ func (s Set) Files() (paths []string) {
 	return paths
 }
 
-// standIn returns the model to prepare the data with: one with +ASC if the list has any,
-// since that leaves sites out, and otherwise "auto".
+// standIn returns the model to prepare the data with, which settles whether they get +ASC.
+// A list and the sets of 24 and 88 are taken as written; the others leave it to the data.
 func (s Set) standIn(kind alphabet.Type) string {
 	if i := slices.IndexFunc(s.list, func(l listed) bool { return l.model.Ascertained() && l.model.Alphabet().Type == kind }); i >= 0 {
 		return s.list[i].text
+	}
+	if s.covers(kind) && (s.list != nil || s.named.classical) {
+		rich, _ := fixedModels(kind, false)
+		return rich
 	}
 	return "auto"
 }

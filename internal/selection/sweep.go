@@ -79,15 +79,13 @@ func (s *sweep) attempt(ctx context.Context, how fitter, attempts []attempt) err
 // fitEach makes some fits, several at a time. Those under which the data are impossible are nil.
 func (s *sweep) fitEach(ctx context.Context, how fitter, attempts []attempt) ([]*fit, error) {
 	s.waves++
-	workers := max(min(s.Workers, len(attempts)), 1)
-	o := s.Search
-	o.Engine.Threads, o.SpareMemory = max(o.Engine.Threads/workers, 1), o.SpareMemory/int64(workers)
+	workers, o := s.share(len(attempts))
 	stage, from := s.plan(how, len(attempts))
 	var done atomic.Int64
 	found, err := run.Tasks(ctx, s.Search.Checkpoint, fmt.Sprint(s.Search.Name, " ", s.waves), 0, len(attempts), workers, func(ctx context.Context, i int) (search.Snapshot, error) {
 		s.Search.Reporter.Progress(stage, from+(s.shown-from)*float64(done.Load())/float64(len(attempts)), attempts[i].name)
 		defer done.Add(1)
-		return how.improve(ctx, attempts[i].start, o)
+		return how.improve(ctx, attempts[i].start, o.Search)
 	})
 	fits := make([]*fit, len(found))
 	for i, snapshot := range found {

@@ -22,8 +22,7 @@ const batchCells = 64 << 20
 // from the model's frequencies at the root. It returns the tips from left to
 // right. Under +ASC every site varies.
 func Sequences(t *tree.Tree, m *models.Model, sites int, rng *rand.Rand) (names []string, rows [][]alphabet.Code, err error) {
-	process := m.Process()
-	return Along(t, Evolution{m, process.Frequencies, slices.Repeat([]*models.Process{process}, t.Len())}, sites, rng)
+	return Along(t, homogeneous(t, m), sites, rng)
 }
 
 // Evolution is a process that may change over a tree.
@@ -35,28 +34,55 @@ type Evolution struct {
 	Processes []*models.Process
 }
 
+func homogeneous(t *tree.Tree, m *models.Model) Evolution {
+	process := m.Process()
+	return Evolution{m, process.Frequencies, slices.Repeat([]*models.Process{process}, t.Len())}
+}
+
 // Along is Sequences with a process for each branch.
 func Along(t *tree.Tree, m Evolution, sites int, rng *rand.Rand) (names []string, rows [][]alphabet.Code, err error) {
 	if err := checkLengths(t); err != nil {
 		return nil, nil, err
 	}
-	if !m.Ascertained() {
-		return t.TipNames(), evolve(t, m, sites, rng), nil
+	all, err := lineage{Tree: t, model: m, rng: rng}.draw(sites)
+	if err != nil {
+		return nil, nil, err
 	}
-	names = t.TipNames()
-	rows = make([][]alphabet.Code, len(names))
-	for i := range rows {
-		rows[i] = make([]alphabet.Code, 0, sites)
+	return t.TipNames(), all.Of(t.Tips()), nil
+}
+
+// lineage draws sites under one model.
+type lineage struct {
+	*tree.Tree
+	model     Evolution
+	siteRates []float64 // may be nil
+	ancestors bool
+	rng       *rand.Rand
+}
+
+func (l lineage) draw(sites int) (Rows, error) {
+	if !l.model.Ascertained() {
+		return l.evolve(sites), nil
 	}
-	for drawn, kept := 0, 0; kept < sites; kept = len(rows[0]) {
+	rows, tips := make(Rows, l.Len()), l.Tips()
+	for drawn, kept := 0, 0; kept < sites; kept = len(rows[tips[0]]) {
 		if drawn >= trialSites && kept*maxDiscards < drawn {
-			return nil, nil, t.Errorf(t.Root(), "fewer than 1 site in %d varies on this tree, too few for +ASC; lengthen its branches", maxDiscards)
+			return nil, l.Errorf(l.Root(), "fewer than 1 site in %d varies on this tree, too few for +ASC; lengthen its branches", maxDiscards)
 		}
-		batch := min((sites-kept)*(drawn+1)/(kept+1)+16, max(batchCells/len(rows), 1))
-		appendVariable(rows, evolve(t, m, batch, rng), sites-kept)
-		drawn += batch
+		size := min((sites-kept)*(drawn+1)/(kept+1)+16, max(batchCells/len(tips), 1))
+		batch := l.evolve(size)
+		variable := variableSites(batch.Of(tips), sites-kept)
+		for node, row := range batch {
+			if row != nil && rows[node] == nil {
+				rows[node] = make([]alphabet.Code, 0, sites)
+			}
+			for i := 0; row != nil && i < len(variable); i++ {
+				rows[node] = append(rows[node], row[variable[i]])
+			}
+		}
+		drawn += size
 	}
-	return names, rows, nil
+	return rows, nil
 }
 
 func checkLengths(t *tree.Tree) error {
@@ -80,67 +106,54 @@ func checkLengths(t *tree.Tree) error {
 	return nil
 }
 
-// appendVariable adds to rows the first columns of batch that vary, up to wanted of them.
-func appendVariable(rows, batch [][]alphabet.Code, wanted int) {
-	differs := make([]alphabet.Code, len(batch[0]))
-	for _, row := range batch[1:] {
+// variableSites returns the first columns that vary, up to wanted of them.
+func variableSites(rows [][]alphabet.Code, wanted int) (variable []int) {
+	differs := make([]alphabet.Code, len(rows[0]))
+	for _, row := range rows[1:] {
 		for site, state := range row {
-			differs[site] |= state ^ batch[0][site]
+			differs[site] |= state ^ rows[0][site]
 		}
 	}
-	var variable []int
 	for site, d := range differs {
 		if d != 0 && len(variable) < wanted {
 			variable = append(variable, site)
 		}
 	}
-	for i, row := range batch {
-		for _, site := range variable {
-			rows[i] = append(rows[i], row[site])
-		}
-	}
+	return variable
 }
 
-// evolve returns a row for each tip.
-func evolve(t *tree.Tree, m Evolution, sites int, rng *rand.Rand) [][]alphabet.Code {
-	rates, weights := m.Categories()
+func (l lineage) evolve(sites int) Rows {
+	rng := l.rng
+	rates, weights := l.model.Categories()
 	// Invariant sites make a last category, of rate zero.
-	if m.Invariant() > 0 {
-		rates, weights = slices.Concat(rates, []float64{0}), slices.Concat(weights, []float64{m.Invariant()})
+	if invariant := l.model.Invariant(); invariant > 0 {
+		rates, weights = slices.Concat(rates, []float64{0}), slices.Concat(weights, []float64{invariant})
 	}
 	categories, root := make([]uint8, sites), make([]alphabet.Code, sites)
 	for site := range root {
-		categories[site], root[site] = pick(weights, rng.Float64()), pick(m.RootFrequencies, rng.Float64())
+		categories[site], root[site] = pick(weights, rng.Float64()), pick(l.model.RootFrequencies, rng.Float64())
 	}
 
-	n := m.States()
+	n := l.model.States()
 	matrices := make([]float64, len(rates)*n*n)
-	sequences := make([][]alphabet.Code, t.Len())
-	sequences[t.Root()] = root
-	for _, node := range t.PreOrder()[1:] {
-		// A last child takes over its parent's row, so only the tips' rows are ever allocated.
-		row := sequences[t.Parent(node)]
-		if t.NextSibling(node) != tree.None {
-			row = slices.Clone(row)
-		}
-		sequences[node] = row
-		for c, rate := range rates {
-			m.Processes[node].Transition(min(rate*t.Length(node), math.MaxFloat64), matrices[c*n*n:])
+	transition := func(node tree.Node, category int, siteRate float64) {
+		l.model.Processes[node].Transition(min(rates[category]*siteRate*l.Length(node), math.MaxFloat64), matrices[category*n*n:])
+	}
+	return descend(l.Tree, root, l.ancestors, func(node tree.Node, row []alphabet.Code) {
+		for c := range rates {
+			transition(node, c, 1)
 		}
 		for site, state := range row {
+			if l.siteRates != nil {
+				transition(node, int(categories[site]), l.siteRates[site])
+			}
 			from := matrices[(int(categories[site])*n+int(state))*n:][:n]
 			// Most sites stay as they are, so that is tried first.
 			if u := rng.Float64() - from[state]; u >= 0 {
 				row[site] = pickOther(from, state, u)
 			}
 		}
-	}
-	tips := t.Tips()
-	rows := make([][]alphabet.Code, len(tips))
-	for i, tip := range tips {
-		rows[i] = sequences[tip]
-	}
-	return rows
+	})
 }
 
 // pick returns the index at which the running sum of probabilities passes u.

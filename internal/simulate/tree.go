@@ -41,3 +41,19 @@ func Tree(taxa int, meanLength float64, rng *rand.Rand) *tree.Tree {
 	}
 	return t
 }
+
+// AddOutgroup hangs a tip from the root of a clocklike tree, half as far again from it as the other tips are.
+func AddOutgroup(t *tree.Tree, name string) {
+	height := 0.0
+	for node := t.FirstChild(t.Root()); node != tree.None; node = t.FirstChild(node) {
+		height += t.Length(node)
+	}
+	t.Add(t.Root(), name, 1.5*height)
+}
+
+// Unclock multiplies each branch by its own lognormal rate, of mean 1, whose logarithm has the given standard deviation.
+func Unclock(t *tree.Tree, spread float64, rng *rand.Rand) {
+	for n := tree.Node(1); int(n) < t.Len(); n++ {
+		t.SetLength(n, t.Length(n)*math.Exp(spread*rng.NormFloat64()-spread*spread/2))
+	}
+}
