@@ -39,7 +39,9 @@ func fitAfresh(ctx context.Context, t *topology.Tree, parts []*likelihood.Partit
 	}
 	r := newRefitter(fit, parts, o)
 	r.engine.Narrow(fitLoss)
-	r.tryOtherOptima(ctx, nil)
+	for r.swapEach(ctx, nil) {
+		r.engine.Fit(ctx, fitTolerance, fitLoss)
+	}
 	return r, ctx.Err()
 }
 
@@ -68,8 +70,16 @@ func (r *refitter) moveTo(ctx context.Context, next *topology.Tree) {
 		}
 	}
 	r.tree.Restore(state)
+	// With the branches near the move settled first, the whole fit has little to do.
+	for range 2 {
+		for _, a := range r.tree.PreOrder(nil, r.tree.Top()) {
+			if near[a.Edge()] {
+				r.engine.OptimiseEdge(a.Edge(), fitTolerance/5)
+			}
+		}
+	}
+	r.swapEach(ctx, near)
 	r.engine.Fit(ctx, fitTolerance, fitLoss)
-	r.tryOtherOptima(ctx, near)
 }
 
 // With few sites, the lengths of one topology have many optima: two changes can be a gain
@@ -82,22 +92,17 @@ const (
 	shortBranch  = 8 // a longer one is not in doubt
 )
 
-// tryOtherOptima empties each short branch, and fills each empty one, to see whether its
-// neighbours then find a better optimum. It keeps to the marked edges unless those are nil.
-func (r *refitter) tryOtherOptima(ctx context.Context, marked []bool) {
-	for ctx.Err() == nil {
-		start := r.engine.LogLikelihood(0)
-		value := start
-		for _, a := range r.tree.PreOrder(nil, r.tree.Top()) {
-			if e := a.Edge(); (marked == nil || marked[e]) && r.tree.Length(e, 0) < shortBranch*r.change && ctx.Err() == nil {
-				value = r.swap(e, value)
-			}
+// swapEach empties each short branch, and fills each empty one, and reports whether the neighbours
+// of any then found a better optimum. It keeps to the marked edges unless those are nil.
+func (r *refitter) swapEach(ctx context.Context, marked []bool) bool {
+	start := r.engine.LogLikelihood(0)
+	value := start
+	for _, a := range r.tree.PreOrder(nil, r.tree.Top()) {
+		if e := a.Edge(); (marked == nil || marked[e]) && r.tree.Length(e, 0) < shortBranch*r.change && ctx.Err() == nil {
+			value = r.swap(e, value)
 		}
-		if !(value > start+2*fitTolerance) {
-			return
-		}
-		r.engine.Fit(ctx, fitTolerance, fitLoss)
 	}
+	return value > start+2*fitTolerance
 }
 
 // swap empties or fills a branch if that beats the log-likelihood, and returns the higher.
