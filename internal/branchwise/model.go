@@ -234,6 +234,7 @@ func (m *Model) newEngine(t *topology.Tree, precision kernel.Precision) *likelih
 		partitions[i] = m.Partition(i)
 	}
 	o.Root, o.Precision = m.Root, precision
+	o.MessageBytes = 0 // proposals come from all over the tree
 	return likelihood.New(t, partitions, o)
 }
 
@@ -267,7 +268,8 @@ func (m *Model) FreeParameters() int {
 
 // Bytes estimates the memory of a model of d with a process on every branch.
 func Bytes(d *alignment.Dataset) int64 {
-	total := likelihood.SearchBytes(d) - likelihood.SearchBytes(&alignment.Dataset{})
+	memory := likelihood.SearchMemory(d)
+	total := memory.Fixed + memory.All*3/2 // no category is dropped
 	for _, part := range d.Parts {
 		states := int64(part.Alphabet.States)
 		total += 2 * int64(len(d.Taxa)) * 8 * states * states * (states + 16)

@@ -73,12 +73,18 @@ func (a *app) searchOptions(p *problem.Problem, extra int64) (o search.Options, 
 	for _, part := range p.Partitions {
 		rows.Parts = append(rows.Parts, part.Patterns)
 	}
-	needed := likelihood.SearchBytes(rows)
-	if err := a.requireMemory(needed + extra); err != nil {
+	memory := likelihood.SearchMemory(rows)
+	fixed := memory.Program + memory.Fixed
+	if err := a.requireMemory(fixed + memory.Least + extra); err != nil {
 		return o, 0, err
 	}
 	allowed, _ := a.allowedMemory()
+	messages := min(memory.Usual, allowed-fixed-extra)
+	needed := fixed + messages
 	o = search.Options{Seed: a.seed, Reporter: a.console, SpareMemory: (allowed - needed - extra) / 2}
 	o.Engine, err = a.engineOptions()
+	if messages < memory.All {
+		o.Engine.MessageBytes = messages
+	}
 	return o, int(min(int64(a.threads), 1+o.SpareMemory/needed)), err
 }

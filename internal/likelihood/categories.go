@@ -80,5 +80,6 @@ func (e *Engine) Narrow(loss float64) {
 		tiles = append(tiles, p.tiles...)
 	}
 	e.working = newLayout(tiles, e.Threads)
+	e.budget()
 	e.fresh.DropAll()
 }

@@ -73,6 +73,8 @@ type Options struct {
 	Root topology.Arc
 	// SharedRate keeps the rates of the partitions as they are during fits.
 	SharedRate bool
+	// MessageBytes, if not 0, is the memory for stored messages. Less of it costs time and changes no result.
+	MessageBytes int64
 	// LengthsOnly makes Fit leave the models and rates alone, and settle for a few passes over the branches.
 	LengthsOnly bool
 }
@@ -88,15 +90,16 @@ type Engine struct {
 	minLength float64
 	held      []bool // by edge; see Hold
 
-	whole   *layout // every category of every site
-	working *layout // the one that stores messages: whole, or what Narrow left of it
-	fresh   *topology.Fresh
-	store   func(topology.Arc)
-	away    []bool // by edge: whether its stored message leads away from the root
-	program []op
-	team    team
-	threads int // that may be used at present
-	workers []*worker
+	whole     *layout // every category of every site
+	working   *layout // the one that stores messages: whole, or what Narrow left of it
+	fresh     *topology.Fresh
+	store     func(topology.Arc)
+	away      []bool     // by edge: whether its stored message leads away from the root
+	residents *residents // nil if every message has room
+	program   []op
+	team      team
+	threads   int // that may be used at present
+	workers   []*worker
 
 	solvers []solver // one for each set of lengths
 	// curvatures holds each length's latest second derivative, by its square root.
@@ -129,6 +132,7 @@ func New(t *topology.Tree, partitions []*Partition, o Options) *Engine {
 	e.minLength = min(1e-6, 0.02/sites) // well under one change, however long the alignment
 	e.whole = newLayout(tiles, o.Threads)
 	e.working = e.whole
+	e.budget()
 	for range o.Threads {
 		e.workers = append(e.workers, newWorker(e))
 	}

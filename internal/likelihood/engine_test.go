@@ -193,6 +193,25 @@ func TestStoredMessagesFollowEditsAndUndoing(t *testing.T) {
 	}
 }
 
+func TestFewResidentMessagesChangeNoBit(t *testing.T) {
+	var values [2][]float64
+	for i, budget := range []int64{0, 1} {
+		tree, parts := twoGenes(t, 300)
+		o, rng := exact(), rand.New(rand.NewPCG(5, 6))
+		o.MessageBytes = budget
+		e := New(tree, parts, o)
+		for range 60 {
+			fixture.RandomMove(tree, rng)
+			values[i] = append(values[i], e.OptimiseEdge(topology.Edge(rng.IntN(tree.Edges())), 1e-3))
+		}
+		for _, tile := range e.working.tiles {
+			buffers := len(tile.spare) + len(slices.DeleteFunc(slices.Clone(tile.messages), kernel.Buffer.IsNil))
+			assert.True(t, budget == 0 || buffers <= minResident+1, buffers)
+		}
+	}
+	assert.Equal(t, values[0], values[1])
+}
+
 func TestRegraftScoresMatchTheMoves(t *testing.T) {
 	tree, parts := twoGenes(t, 16)
 	e, rng := New(tree, parts, exact()), rand.New(rand.NewPCG(7, 8))

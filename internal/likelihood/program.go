@@ -33,6 +33,7 @@ const (
 	opSum                    // the likelihood and its derivatives at the solver's length
 	opOuter                  // adds the gradient by edge's matrices, between the same four
 	opSkip                   // skips the next count operations if in[0] has no data
+	opRelease                // frees the stored message of edge
 	opInspect                // hands in[0..2] to the program's inspector
 )
 
@@ -61,11 +62,18 @@ func (e *Engine) storedMessage(a topology.Arc) operand {
 // message names a's message, and plans whatever it takes to make it fresh.
 func (e *Engine) message(a topology.Arc) operand {
 	e.fresh.Update(a, e.store)
+	if r := e.residents; r != nil {
+		e.recall(a)
+		r.operands = append(r.operands, a.Edge())
+	}
 	return e.storedMessage(a)
 }
 
 func (e *Engine) planStore(a topology.Arc) {
 	left, right := e.tree.Children(a)
+	if e.residents != nil {
+		e.admit(a, left, right)
+	}
 	e.planJoin(e.storedMessage(a), e.storedMessage(left), e.storedMessage(right), a.Edge(), false)
 	e.away[a.Edge()] = e.leadsAway(a, left, right)
 	e.program[len(e.program)-1].away = e.away[a.Edge()]
@@ -109,7 +117,9 @@ func (e *Engine) arrivals(a topology.Arc, message func(topology.Arc) operand) []
 // run executes the planned program on a layout, and starts a new one.
 func (e *Engine) run(l *layout, inspect inspector) {
 	e.execute(l, e.program, inspect)
-	e.program = e.program[:0]
+	if e.program = e.program[:0]; e.residents != nil {
+		e.residents.unpin()
+	}
 }
 
 func (e *Engine) execute(l *layout, program []op, inspect inspector) {

@@ -21,6 +21,16 @@ func (e *Engine) ScoreRegrafts(subtree topology.Arc, walk []topology.Regraft, wa
 
 	p, q := e.tree.Children(subtree.Reverse())
 	moved, fromP, fromQ := e.message(subtree), e.message(p), e.message(q)
+	if e.residents != nil { // what the skipped part reads must be there beforehand
+		for i, r := range walk {
+			if isWanted := slices.Contains(wanted, int32(i)); isWanted {
+				e.end(r.Target, e.message)
+			} else if !e.needed[i] {
+				continue
+			}
+			e.message(r.Sibling)
+		}
+	}
 	const near, far, levels = 0, 1, 2 // scratch vectors
 	// Where the subtree has no data, its place makes no difference.
 	e.planSkip(moved, func() {

@@ -30,6 +30,7 @@ type tile struct {
 	codes    [][]alphabet.Code // by taxon; nil where all are missing
 	common   []uint32          // by site: the states that every taxon allows
 	profiles []kernel.Buffer   // by taxon, if the partition has any
+	taxa     int               // that have data
 	cost     int
 
 	matrixOffset, tableOffset int // bytes from category 0 to the first
@@ -142,6 +143,7 @@ func (p *part) newTile(sites int, s span, fill func(taxon int, codes []alphabet.
 	for taxon := range t.codes {
 		if fill(taxon, codes); !slices.Equal(codes, blank) {
 			t.codes[taxon], codes = codes, slices.Clone(blank)
+			t.taxa++
 			t.cost += callCost + t.shape.Categories*t.shape.Blocks*(p.States+1)
 		}
 	}

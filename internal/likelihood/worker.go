@@ -65,6 +65,8 @@ func (w *worker) run(tiles []*tile, program []op, inspect inspector) {
 				if !w.hasData(t, o.in[0]) {
 					i += int(o.count)
 				}
+			case opRelease:
+				t.release(int(o.edge) - len(t.codes))
 			case opInspect:
 				inspect(t, w.vector(t, o, 0), w.vector(t, o, 1), w.vector(t, o, 2))
 			}

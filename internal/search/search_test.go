@@ -151,3 +151,14 @@ func TestObserverHearsOfEachAcceptedTree(t *testing.T) {
 	assert.Equal(t, start.Fingerprint(), topology.Restored(heard[0]).Fingerprint())
 	assert.Equal(t, topology.Restored(found.Tree).Fingerprint(), topology.Restored(heard[len(heard)-1]).Fingerprint())
 }
+
+func TestShortMemoryChangesNothing(t *testing.T) {
+	d := fixture.Simulate(t, fixture.Recipe{Model: fixedModel, Taxa: 150, Sites: 100, MeanLength: 0.1, Seed: 9, Edit: fixture.Untidy})
+	o := search.Options{Strategy: search.Fast, Engine: quickest(1)}
+	want, err := search.Run(t.Context(), partitionsOf(t, d, fixedModel), o)
+	require.NoError(t, err)
+	o.Engine.MessageBytes = 1
+	got, err := search.Run(t.Context(), partitionsOf(t, d, fixedModel), o)
+	require.NoError(t, err)
+	assert.Equal(t, want, got)
+}
