@@ -175,9 +175,6 @@ func (f *crossvalFlags) load(a *app, cmd *cobra.Command, args []string) (*proble
 	}
 	a.announce(d)
 	p, err := problem.New(d, f.model.Options, a.console)
-	if err == nil && len(p.Unchosen) > 0 {
-		err = fault.Input("a model chosen on all the sites would have seen the test sites; name one with -m, or leave -m out for the usual one")
-	}
 	return p, path, err
 }
 
@@ -209,8 +206,11 @@ func (a *app) crossvalOne(cmd *cobra.Command, args []string, f *crossvalFlags) e
 		extraSuffixes: crossvalSuffixes(),
 	}
 	job.compute = func(ctx context.Context, checkpoint *run.Checkpoint) (analysisResult, error) {
-		a.console.Notef("%s", describeProblem(p))
-		if o.Machine.Checkpoint = checkpoint; f.stopping {
+		o.Machine.Checkpoint = checkpoint
+		if err := a.chooseModels(ctx, p, o.Machine, o.Workers); err != nil {
+			return analysisResult{}, err
+		}
+		if f.stopping {
 			comparison, err := crossval.CompareStopping(ctx, name, p, o)
 			if err != nil {
 				return analysisResult{}, err

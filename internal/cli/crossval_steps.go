@@ -198,16 +198,19 @@ func (a *app) crossvalScore(cmd *cobra.Command, args []string, f *scoreFlags) er
 	if err != nil {
 		return err
 	}
-	name, _ := inputName(path)
 	o.Design, a.seed = design, design.Seed
+	if o.Machine, o.Workers, err = a.searchOptions(p, 0); err != nil {
+		return err
+	}
+	if err := a.chooseModels(cmd.Context(), p, o.Machine, o.Workers); err != nil {
+		return err
+	}
+	name, _ := inputName(path)
 	subject := crossval.NewSubject(name, p, design)
 	s, err := design.Split(p, recorded.Number)
 	if subject.Digest != recorded.Digest || err == nil && !slices.Equal(s.TestSites, recorded.TestSites) {
 		return fault.At(textio.Name(f.split), 0, "this is a split of other data; give the whole alignment, and any partitions, that were given to 'phylo crossval split'")
 	} else if err != nil {
-		return err
-	}
-	if o.Machine, _, err = a.searchOptions(p, 0); err != nil {
 		return err
 	}
 	s.Warn(a.console)

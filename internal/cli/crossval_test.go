@@ -214,6 +214,13 @@ func TestCrossvalShardsAndBatches(t *testing.T) {
 	assert.Regexp(t, `two\thv-5\t\d+\.\d+\t\d+\.\d+\n$`, contentOf(t, prefix+".times.tsv"))
 }
 
+func TestCrossvalSelectsAModelOnRequest(t *testing.T) {
+	data := fixture.Simulate(t, fixture.Recipe{Model: "JC", Taxa: 6, Sites: 500, MeanLength: 0.1})
+	var result crossvalResult
+	runPhylo(t, string(data.FASTA), "crossval", "-", "-m", "auto", "--splits", "1", "--difficulty", "none", "--json").decode(t, &result)
+	assert.Equal(t, "JC", result.Studies[0].Model)
+}
+
 func TestCrossvalRefusals(t *testing.T) {
 	fasta := hardGenes(t, 6)
 	for phrase, args := range map[string][]string{
@@ -226,7 +233,6 @@ func TestCrossvalRefusals(t *testing.T) {
 		"leave --search out":      {"--stopping", "--search", "nni"},
 		"--difficulty is":         {"--difficulty", "1.5"},
 		"must be 0 or more":       {"--slope-threshold", "NaN"},
-		"would have seen":         {"-m", "auto"},
 		"is not in the alignment": {"--true-tree", tempFile(t, "true.nwk", "(x,y,z);")},
 	} {
 		runPhylo(t, fasta, append([]string{"crossval", "-"}, args...)...).refused(t, phrase)

@@ -15,7 +15,6 @@ import (
 	"phylo/internal/models"
 	"phylo/internal/problem"
 	"phylo/internal/run"
-	"phylo/internal/selection"
 	"phylo/internal/tree"
 )
 
@@ -131,13 +130,7 @@ func (a *app) heteroSetting(p *problem.Problem, engines int, extra int64) (s het
 
 // chooseBaseModels selects the homogeneous models that neither -m nor the partition file gave.
 func (a *app) chooseBaseModels(ctx context.Context, p *problem.Problem, s hetero.Setting) error {
-	if len(p.Unchosen) > 0 {
-		if _, err := selection.Run(ctx, p, selection.Options{Choices: selection.Choices{Criteria: []selection.Criterion{selection.BIC}}, Search: s.Search, Workers: s.Workers}); err != nil {
-			return err
-		}
-	}
-	a.console.Notef("%s", describeProblem(p))
-	return nil
+	return a.chooseModels(ctx, p, s.Search, s.Workers)
 }
 
 // settleVary returns what is to vary: as asked or else by default, if the models allow it.

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 	"io"
 
@@ -12,6 +13,7 @@ import (
 	"phylo/internal/problem"
 	"phylo/internal/run"
 	"phylo/internal/search"
+	"phylo/internal/selection"
 	"phylo/internal/tree"
 )
 
@@ -87,4 +89,15 @@ func (a *app) searchOptions(p *problem.Problem, extra int64) (o search.Options, 
 		o.Engine.MessageBytes = messages
 	}
 	return o, int(min(int64(a.threads), 1+o.SpareMemory/needed)), err
+}
+
+// chooseModels selects the models that neither -m nor the partition file gave, and says what is to be analysed.
+func (a *app) chooseModels(ctx context.Context, p *problem.Problem, o search.Options, workers int) error {
+	if len(p.Unchosen) > 0 {
+		if _, err := selection.Run(ctx, p, selection.Options{Choices: selection.Choices{Criteria: []selection.Criterion{selection.BIC}}, Search: o, Workers: workers}); err != nil {
+			return err
+		}
+	}
+	a.console.Notef("%s", describeProblem(p))
+	return nil
 }
