@@ -127,7 +127,7 @@ func (s *Study) conclude() {
 
 // Validate finds the mistakes in the options that depend on the data, before any work is done.
 func (o Options) Validate(p *problem.Problem) error {
-	s, err := o.Design.Split(p, 1)
+	s, err := o.Split(p, 1)
 	if err == nil {
 		_, err = s.reference(o.TrueTree)
 	}
@@ -181,7 +181,7 @@ func Run(ctx context.Context, name string, p *problem.Problem, o Options) ([]Stu
 
 // follow searches one split and scores the trees on the way.
 func (o Options) follow(ctx context.Context, p *problem.Problem, way Search, number int, machine search.Options) (*Curves, error) {
-	s, err := o.Design.Split(p, number)
+	s, err := o.Split(p, number)
 	if err != nil {
 		return nil, err
 	}

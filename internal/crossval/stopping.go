@@ -85,7 +85,7 @@ type stopped struct {
 func CompareStopping(ctx context.Context, name string, p *problem.Problem, o Options) (Comparison, error) {
 	rules := stoppingRules()
 	found, err := spread(ctx, p, o, o.Splits*len(rules), func(ctx context.Context, task int, machine search.Options) (stopped, error) {
-		s, err := o.Design.Split(p, task/len(rules)+1)
+		s, err := o.Split(p, task/len(rules)+1)
 		if err != nil {
 			return stopped{}, err
 		}
@@ -102,7 +102,7 @@ func CompareStopping(ctx context.Context, name string, p *problem.Problem, o Opt
 		c.Rules = append(c.Rules, Rule{Name: rule.name})
 	}
 	for i := range o.Splits {
-		s, err := o.Design.Split(p, i+1)
+		s, err := o.Split(p, i+1)
 		if err == nil {
 			err = c.add(ctx, s, found[i*len(rules):][:len(rules)], o)
 		}
