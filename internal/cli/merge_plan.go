@@ -53,21 +53,25 @@ func (a *app) planSectors(p *problem.Problem, o *infer.Options, extra int64) (er
 	shared, _, perLeaf := likelihood.SectorBytes(p.Partitions)
 	allowed, _ := a.allowedMemory()
 	taxa, room := len(p.Names), allowed-shared-extra
-	size := search.SectorTaxa
-	if room < perLeaf*int64(min(size, taxa)) {
-		size = max(int(room/perLeaf), search.MinSectorTaxa)
-	}
-	largest := size
+	asked := 0 // the size of subset
 	if m := o.Merge; m != nil {
-		plan := *m
-		plan.MaxSize = cmp.Or(plan.MaxSize, min(dtm.DefaultMaxSize, size))
-		if err := plan.Method.Check(taxa, 2*min(plan.MaxSize, taxa)); err != nil {
+		asked = min(m.MaxSize, taxa)
+		largest := min(cmp.Or(asked, dtm.DefaultMaxSize), taxa)
+		if err := m.Method.Check(taxa, 2*largest); err != nil {
 			return err
 		}
-		o.Merge, largest = &plan, max(size, plan.MaxSize)
-		room -= plan.Method.Bytes(taxa, min(plan.MaxSize, taxa), a.threads)
+		room -= m.Method.Bytes(taxa, largest)
 	}
-	room -= perLeaf * int64(min(largest, taxa))
+	// There are only a few sizes, so that a run can resume with a little more or less memory.
+	size := search.SectorTaxa
+	for size > search.MinSectorTaxa && room < perLeaf*int64(min(size, taxa)) {
+		size = max(size/2, search.MinSectorTaxa)
+	}
+	if o.Merge != nil {
+		o.Merge = new(*o.Merge)
+		o.Merge.MaxSize = cmp.Or(o.Merge.MaxSize, min(dtm.DefaultMaxSize, size))
+	}
+	room -= perLeaf * int64(min(max(size, asked), taxa))
 	if err := a.requireMemory(allowed - room); err != nil {
 		return err
 	}

@@ -167,9 +167,12 @@ func (a *app) mergeTrees(ctx context.Context, guidePath string, paths []string, 
 		return err
 	}
 	taxa := len(guide.Tips())
-	if err := a.requireMemory(m.Method.Bytes(taxa, largest, m.Threads)); err != nil {
+	needed := m.Method.Bytes(taxa, largest)
+	if err := a.requireMemory(needed); err != nil {
 		return err
 	}
+	allowed, _ := a.allowedMemory()
+	m.SpareMemory = (allowed - needed) / 2
 	merged, used, err := m.MergeNamed(ctx, guide, distances, subsets)
 	if err != nil {
 		return err

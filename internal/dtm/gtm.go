@@ -93,10 +93,11 @@ func mergeByGuide(guide *topology.Tree, index *topology.Index, subsets []Subset)
 	for i, a := range index.Arcs {
 		c, above := sums[i+1], hubs[a.Edge()]
 		below := above
-		if c.count == 0 {
+		switch c.count {
+		case 0:
 			below = g.add()
 			g.link(above, below)
-		} else if c.count == 1 {
+		case 1:
 			if image, shown := arcs[c.subset][c.key]; shown {
 				below = g.add()
 				moor(c, image, above, +1)

@@ -69,24 +69,26 @@ func (m Method) Check(taxa, largestPair int) error {
 	return nil
 }
 
-// Bytes estimates the memory that the method needs, given the size of the largest subset.
-func (m Method) Bytes(taxa, largest, threads int) int64 {
+// Bytes estimates the memory that the method needs on one thread, given the size of the largest subset.
+func (m Method) Bytes(taxa, largest int) int64 {
 	const perTaxon, perDistance = 1000, 8
 	bytes := perTaxon * int64(taxa)
 	switch pair := int64(min(2*largest, taxa)); m {
 	case NJMerge:
 		bytes += perDistance * int64(taxa) * int64(taxa) / 2
 	case TreeMerge:
-		bytes += perDistance * pair * pair / 2 * int64(min(threads, taxa/max(largest, 1)))
+		bytes += perDistance * pair * pair / 2
 	}
 	return bytes
 }
 
 // Merger joins subset trees.
 type Merger struct {
-	Method   Method
-	Threads  int
-	Reporter run.Reporter
+	Method  Method
+	Threads int
+	// SpareMemory is how many bytes further threads may use.
+	SpareMemory int64
+	Reporter    run.Reporter
 }
 
 // Merge returns a tree that displays every subset tree, and the method that made it.

@@ -26,7 +26,7 @@ var methods = []Method{GTM, TreeMerge, NJMerge, INC}
 
 func mergeNamed(t *testing.T, m Method, guide *tree.Tree, distances Distances, trees []NamedSubset) (*tree.Tree, Method) {
 	t.Helper()
-	merged, used, err := Merger{m, 2, run.Silent{}}.MergeNamed(t.Context(), guide, distances, trees)
+	merged, used, err := Merger{m, 2, 1 << 30, run.Silent{}}.MergeNamed(t.Context(), guide, distances, trees)
 	require.NoError(t, err)
 	return merged, used
 }

@@ -149,7 +149,7 @@ func (p *pipeline) iterate(ctx context.Context, suffix string) error {
 	}
 	return p.improve("Merge"+suffix, func() (t search.Stitched, err error) {
 		var merged *topology.Tree
-		merger := Merger{Method: p.Method, Threads: s.Engine.Threads, Reporter: s.Reporter}
+		merger := Merger{Method: p.Method, Threads: s.Engine.Threads, SpareMemory: s.SpareMemory, Reporter: s.Reporter}
 		if merged, round.Method, err = merger.Merge(ctx, p.measured(guide), subsets); err != nil {
 			return t, err
 		}

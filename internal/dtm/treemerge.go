@@ -25,8 +25,10 @@ func (m Merger) mergePairs(ctx context.Context, guide *topology.Tree, index *top
 			links, linked[b.below] = append(links, b), true
 		}
 	}
+	largest := len(slices.MaxFunc(subsets, func(a, b Subset) int { return len(a.Taxa) - len(b.Taxa) }).Taxa)
+	workers := int(min(int64(m.Threads), 1+m.SpareMemory/TreeMerge.Bytes(2*largest, largest)))
 	var done atomic.Int64
-	pairs, err := run.Tasks(ctx, nil, "pairs", 0, len(links), m.Threads, func(ctx context.Context, i int) (Subset, error) {
+	pairs, err := run.Tasks(ctx, nil, "pairs", 0, len(links), workers, func(ctx context.Context, i int) (Subset, error) {
 		defer func() { m.Reporter.Progress("Merging", float64(done.Add(1))/float64(len(links)), "") }()
 		pair, err := joinNeighbours(ctx, index, []Subset{subsets[links[i].above], subsets[links[i].below]})
 		if err == nil {

@@ -13,7 +13,9 @@ func (p *Problem) Rows(part *alignment.Patterns) *alignment.Patterns {
 	own := *part
 	own.Rows = make([][]alphabet.Code, len(p.Names))
 	for taxon, row := range p.rowOf {
-		own.Rows[row] = part.Rows[taxon]
+		if row >= 0 {
+			own.Rows[row] = part.Rows[taxon]
+		}
 	}
 	for row, names := range p.Names {
 		if len(names) == 0 {
@@ -28,6 +30,20 @@ func (p *Problem) Repartition(parts []*alignment.Patterns, partitions []*likelih
 	p.Data.Parts, p.Partitions, p.Unchosen = parts, partitions, nil
 	p.ranges = savedRanges(p.Data)
 	p.attachRows()
+}
+
+// Sample returns the problem of some rows, without the constraint, to choose models on. It shares Data with p.
+func (p *Problem) Sample(rows []int) *Problem {
+	sample, renumbered := *p, slices.Repeat([]int{-1}, len(p.Names))
+	sample.Partitions, sample.Names, sample.rowOf, sample.Constraint = likelihood.Clone(p.Partitions), nil, nil, nil
+	for i, row := range rows {
+		sample.Names, renumbered[row] = append(sample.Names, p.Names[row]), i
+	}
+	for _, row := range p.rowOf {
+		sample.rowOf = append(sample.rowOf, renumbered[row])
+	}
+	sample.attachRows()
+	return &sample
 }
 
 func (p *Problem) attachRows() {

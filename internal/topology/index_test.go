@@ -31,3 +31,15 @@ func TestIndexAgreesWithPruningTheNamedTree(t *testing.T) {
 		require.Len(t, slices.Compact(slices.Sorted(slices.Values(again.Arcs))), max(2*len(taxa)-3, 3))
 	}
 }
+
+func TestBalancePairsTheSmallestSubtreesOfAPolytomyOnly(t *testing.T) {
+	convert := func(newick string) *Tree {
+		source := treetest.Parse(t, newick)
+		taxonOf, err := source.MatchTaxa([]string{"a", "b", "c", "d", "e", "f", "g"}, true)
+		require.NoError(t, err)
+		return From(source, taxonOf, 7, 1)
+	}
+	tree := convert("((a:1,(b:1,c:1):1):0,d:1,((e:1,f:1):1,g:1):1);")
+	tree.Balance(1e-3)
+	require.Equal(t, convert("((a,d),(b,c),((e,f),g));").Fingerprint(), tree.Fingerprint())
+}

@@ -1,0 +1,75 @@
+package search_test
+
+import (
+	"context"
+	"math/rand/v2"
+	"sync"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"phylo/internal/alphabet"
+	"phylo/internal/fixture"
+	"phylo/internal/likelihood"
+	"phylo/internal/run"
+	"phylo/internal/search"
+	"phylo/internal/topology"
+)
+
+// fragment leaves half of the sequences a quarter of their sites.
+func fragment(row []alphabet.Code, a *alphabet.Alphabet, rng *rand.Rand) {
+	start, whole := rng.IntN(3*len(row)/4), rng.IntN(2) == 0
+	for i := range row {
+		if !whole && (i < start || i >= start+len(row)/4) {
+			row[i] = a.Missing()
+		}
+	}
+}
+
+func TestDraftOfFragmentsIsAsLikelyAsTheTrueTree(t *testing.T) {
+	d := fixture.Simulate(t, fixture.Recipe{Model: fixedModel, Taxa: 160, Sites: 400, MeanLength: 0.05, Seed: 1, Edit: fragment})
+	truth := likelihood.New(d.Topology(t), partitionsOf(t, d, fixedModel), quickest(1)).Smooth(0.01, 50)
+	for _, sectorTaxa := range []int{0, search.MinSectorTaxa} {
+		o, trees := search.Options{Strategy: search.Draft, Engine: quickest(1), SectorTaxa: sectorTaxa}, 0
+		o.Observer = func(*topology.Tree, float64) { trees++ }
+		parts := partitionsOf(t, d, fixedModel)
+		found, err := search.Run(t.Context(), parts, o)
+		require.NoError(t, err)
+		assert.Greater(t, found.LogLikelihood, truth)
+		assert.Greater(t, trees, 3)
+		assert.InDelta(t, found.LogLikelihood, likelihood.New(found.Restore(parts), parts, quickest(1)).Smooth(0.01, 50), 0.5, "the lengths are fitted")
+	}
+}
+
+func TestThreadsAndInterruptionsChangeNothingInSectors(t *testing.T) {
+	d := fixture.Simulate(t, fixture.Recipe{Model: fixedModel, Taxa: 120, Sites: 150, MeanLength: 0.04, Seed: 5, Edit: fixture.Untidy})
+	o := search.Options{Strategy: search.Draft, Engine: quickest(1), SectorTaxa: search.MinSectorTaxa}
+	want, err := search.Run(t.Context(), partitionsOf(t, d, "GTR+I+G4"), o)
+	require.NoError(t, err)
+
+	o.SpareMemory, o.Checkpoint = 1<<30, run.MemoryCheckpoint()
+	for attempt := 0; ; attempt++ {
+		ctx, cancel := context.WithCancel(t.Context())
+		o.Engine, o.Reporter = quickest(1+attempt%2), &lockedTripwire{tripwire: tripwire{left: attempt, cancel: cancel}}
+		got, err := search.Run(ctx, partitionsOf(t, d, "GTR+I+G4"), o)
+		cancel()
+		if err == nil {
+			assert.Greater(t, attempt, 3, "the search was hardly interrupted")
+			assert.Equal(t, want, got)
+			return
+		}
+		require.ErrorIs(t, err, context.Canceled)
+	}
+}
+
+type lockedTripwire struct {
+	tripwire
+	sync.Mutex
+}
+
+func (w *lockedTripwire) Progress(stage string, done float64, status string) {
+	w.Lock()
+	defer w.Unlock()
+	w.tripwire.Progress(stage, done, status)
+}
