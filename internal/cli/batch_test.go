@@ -160,10 +160,14 @@ func TestShardsGatherToTheSameBytes(t *testing.T) {
 		"models":     "select-model genes --models JC,HKY",
 		"starts":     "infer genes/g1.fasta -m HKY --fast --runs 7",
 		"replicates": "infer genes/g1.fasta -m HKY --fast --runs 2 -b 8",
+		"splits":     "crossval genes/g1.fasta -m JC --splits 6 --difficulty none",
+		"subsets":    "merge large.fasta -m JC --max-size 10",
+		"chains":     "hetero mcmc genes/g1.fasta -m F81+NDCH2 --runs 3 --generations 40",
 		"bootstop":   "infer genes/g1.fasta -m JC --fast -b 52 --bootstop",
 	} {
 		t.Run(name, func(t *testing.T) {
 			enterLoci(t, 7)
+			writeLocus(t, "large.fasta", 40, 1)
 			want := runLine(t, command+" --json --no-files").ok(t)
 			command += " --prefix out/run"
 			assert.Empty(t, runLine(t, command+" --shard 3/3").ok(t))

@@ -141,7 +141,7 @@ func (r *reconstruction) writeStates(ctx context.Context, w io.Writer) error {
 			}
 		}
 	}
-	return ctx.Err()
+	return nil
 }
 
 // putProbability writes p over the text 0.00000.

@@ -88,7 +88,7 @@ func (e evaluation) present(ctx context.Context) (out analysisResult, err error)
 	if e.ancestral {
 		shown = evaluate.NameNodes(shown)
 		r := reconstruct(ctx, best, shown, e.machine)
-		body.Ancestral, out.extra = &r.ancestralJSON, append(out.extra, r.files(ctx)...)
+		body.Ancestral, out.extra = &r.ancestralJSON, append(out.extra, r.files(context.WithoutCancel(ctx))...)
 	}
 	out.tree, out.table, out.json = shown.Newick(), treeTable(body.Trees, true), body
 	out.page = report.Page{

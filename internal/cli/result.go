@@ -104,6 +104,7 @@ func (a *app) finish(w *run.Workspace, result analysisResult, out renderedResult
 func (a *app) replay(w *run.Workspace, out renderedResult) error {
 	a.console.Notef("This analysis has already finished, under the prefix %s. Add --redo to run it again.", w.Prefix)
 	a.repeat(out.Warnings)
+	w.RemoveShards()
 	var err error
 	for _, file := range out.standardFiles() {
 		if !w.Has(file.suffix) {
