@@ -238,6 +238,7 @@ func TestCrossvalRefusals(t *testing.T) {
 		runPhylo(t, fasta, append([]string{"crossval", "-"}, args...)...).refused(t, phrase)
 	}
 	runPhylo(t, ">a\nACGT\n>b\nACGA\n>c\nACCA\n>d\nAGCA\n>e\nAGCA\n", "crossval", "-").refused(t, "5 different sequences", "has 4")
+	runPhylo(t, ">a\nAC\n>b\nCA\n>c\nGG\n>d\nAT\n>e\nTA\n", "crossval", "-").refused(t, "needs 10 sites")
 	runPhylo(t, "alignment\tsearch\n", "crossval", "summarize").refused(t, "JSON")
 	runPhylo(t, "", "crossval", "summarize", t.TempDir()).refused(t, "no result")
 }

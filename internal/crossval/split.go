@@ -17,6 +17,9 @@ import (
 // leastTaxa is the paper's limit: four taxa have three trees, which is no search.
 const leastTaxa = 5
 
+// leastSites keeps the splits from being copies of a few, which the sign test would take for independent.
+const leastSites = 10
+
 // Design says how the sites are divided.
 type Design struct {
 	Seed         uint64  `json:"seed"`
@@ -51,7 +54,9 @@ func (d Design) Split(p *problem.Problem, number int) (*Split, error) {
 		return nil, err
 	}
 	s := &Split{Division: Division{Number: number, LeftOut: []string{}, Untested: []string{}}, train: train, test: test, problem: p}
-	s.TestSites = columns(test)
+	if s.TestSites = columns(test); len(s.TestSites)+len(columns(train)) < leastSites {
+		return nil, fault.Input("cross-validation needs %d sites with data, and the alignment has fewer; give a longer one", leastSites)
+	}
 	var kept []int
 	for row, names := range p.Names {
 		if !hasData(train, row) {

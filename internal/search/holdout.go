@@ -28,7 +28,7 @@ func SplitSites(parts []*likelihood.Partition, share float64, rng *rand.Rand) (t
 			if len(parts) > 1 {
 				where = "partition " + p.Patterns.Name
 			}
-			return nil, nil, fault.Input("%s has too few sites to hold any out; it needs two with data for each division", where)
+			return nil, nil, fault.Input("%s has too few sites with data to hold any out; give more sites, or larger partitions", where)
 		}
 		rng.Shuffle(len(sites), func(a, b int) { sites[a], sites[b] = sites[b], sites[a] })
 		held := min(max(int(math.Round(share*float64(len(sites)))), 1), len(sites)-1)
