@@ -209,6 +209,10 @@ func (c *climber) improve(subtree topology.Arc) {
 // refit fits the branches at a subtree's new place and, while the move stays
 // close to paying, the one that it left.
 func (c *climber) refit(subtree topology.Arc, gap topology.Edge) float64 {
+	// A gain from a gap longer than fits allow would be lost again, and the same moves made for ever.
+	for set := range c.tree.Sets() {
+		c.tree.SetLength(gap, set, min(c.tree.Length(gap, set), likelihood.MaxLength))
+	}
 	p, q := c.tree.Children(subtree.Reverse())
 	c.engine.OptimiseEdge(subtree.Edge(), edgeTolerance)
 	c.engine.OptimiseEdge(p.Edge(), edgeTolerance)
