@@ -152,6 +152,36 @@ func (m *Model) Label(i int, aspect models.Aspect, entry int) string {
 	return symbols[first:first+1] + symbols[first+1+pair:first+2+pair]
 }
 
+// Assign gives the nodes of class k the process of the k'th model, in every partition, and holds them all.
+func (m *Model) Assign(classes []int, processes []*models.Model) {
+	var vectors [models.Aspects][][]float64
+	for _, model := range processes {
+		_, frequencies := model.RateMatrix()
+		classOf, rates, _ := model.ExchangeClasses()
+		for aspect, vector := range [...][]float64{frequencies, pick(nil, rates, classOf)} {
+			vectors[aspect] = append(vectors[aspect], vector)
+		}
+	}
+	for i := range m.Parts {
+		for aspect := range models.Aspects {
+			m.hold(i, aspect, vectors[aspect], slices.Clone(classes))
+		}
+	}
+	m.Update()
+}
+
+// hold fixes a partition's vectors. Exchange rates have an entry for every pair of states.
+func (m *Model) hold(i int, aspect models.Aspect, vectors [][]float64, of []int) {
+	v, p := Vectors{Of: of, Held: len(vectors)}, m.partitions[i]
+	for _, vector := range vectors {
+		v.Logs = append(v.Logs, Logs(vector))
+	}
+	if m.Parts[i].Vectors[aspect] = v; aspect == models.Exchange {
+		p.classOf, _ = pairsInUse(slices.Repeat([]float64{1}, len(vectors[0])))
+	}
+	clear(p.processes)
+}
+
 // Snapshot returns a copy of the model's state.
 func (m *Model) Snapshot() State { return State{m.Values.Clone(), m.State(), m.Shape} }
 
@@ -228,14 +258,24 @@ func (p *partition) process(own *Part, node int) *models.Process {
 	return process
 }
 
-func (m *Model) newEngine(t *topology.Tree, precision kernel.Precision) *likelihood.Engine {
-	partitions, o := make([]*likelihood.Partition, len(m.partitions)), m.options
-	for i := range partitions {
-		partitions[i] = m.Partition(i)
+// Partitions lists every Partition.
+func (m *Model) Partitions() (all []*likelihood.Partition) {
+	for i := range m.partitions {
+		all = append(all, m.Partition(i))
 	}
+	return all
+}
+
+func (m *Model) newEngine(t *topology.Tree, precision kernel.Precision) *likelihood.Engine {
+	o := m.options
 	o.Root, o.Precision = m.Root, precision
 	o.MessageBytes = 0 // proposals come from all over the tree
-	return likelihood.New(t, partitions, o)
+	return likelihood.New(t, m.Partitions(), o)
+}
+
+// ExactEngine returns an engine in float64 for the model as it now is.
+func (m *Model) ExactEngine() *likelihood.Engine {
+	return m.newEngine(topology.Restored(m.State()), kernel.Double)
 }
 
 // Engine returns the engine that follows the model.
@@ -249,7 +289,7 @@ func (m *Model) Engine() *likelihood.Engine {
 
 // Exact returns the log-likelihood in float64, and that of each pattern, partition after partition.
 func (m *Model) Exact() (value float64, patterns []float64) {
-	engine := m.newEngine(topology.Restored(m.State()), kernel.Double)
+	engine := m.ExactEngine()
 	patterns = engine.Sites()
 	return floats.Dot(patterns, engine.Weights()), patterns
 }

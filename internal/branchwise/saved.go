@@ -145,18 +145,14 @@ func (s *Saved) load(file string, t *Tree, taxa []string, data []*alignment.Patt
 	}
 	o.SharedRate = true
 	m := New(t, partitions, o)
-	for i, p := range m.partitions {
+	for i := range m.Parts {
 		for aspect, saved := range s.Partitions[i].vectors() {
-			v := Vectors{Of: make([]int, len(places)), Held: len(saved.Vectors)}
-			for _, vector := range saved.Vectors {
-				v.Logs = append(v.Logs, Logs(vector))
-			}
+			of := make([]int, len(places))
 			for node, place := range places {
-				v.Of[node] = saved.OfNode[place]
+				of[node] = saved.OfNode[place]
 			}
-			m.Parts[i].Vectors[aspect] = v
+			m.hold(i, models.Aspect(aspect), saved.Vectors, of)
 		}
-		clear(p.processes)
 	}
 	m.Update()
 	return m, nil
@@ -182,13 +178,13 @@ func (t *Tree) places(source *tree.Tree, taxonOf []int) ([]int, error) {
 	return places, nil
 }
 
-// start checks the partition, and returns one with its rates among sites and a class for each pair of states.
+// start checks the partition, and returns one with its rates among sites.
 func (p *SavedPartition) start(nodes int) (*likelihood.Partition, error) {
 	a, err := p.Alphabet()
 	if err != nil {
 		return nil, err
 	}
-	matrix := map[alphabet.Type]string{alphabet.DNA: "GTR{1,1,1,1,1}+FQ", alphabet.Protein: "Poisson", alphabet.Standard: "MK"}[a.Type]
+	matrix := map[alphabet.Type]string{alphabet.DNA: "JC", alphabet.Protein: "Poisson", alphabet.Standard: "MK"}[a.Type]
 	model, err := models.Parse(matrix+p.SiteRates, a, nil)
 	if err != nil {
 		return nil, err

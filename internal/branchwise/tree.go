@@ -8,6 +8,7 @@ import (
 	"math"
 	"slices"
 
+	"phylo/internal/likelihood"
 	"phylo/internal/split"
 	"phylo/internal/topology"
 	"phylo/internal/tree"
@@ -217,4 +218,12 @@ func (t *Tree) InnerSplits() iter.Seq2[split.Key, topology.Edge] {
 			}
 		}
 	}
+}
+
+// StartLengths gives branches lengths to fit from, whatever a user's tree has: none, or years.
+func (t *Tree) StartLengths() {
+	if longest := slices.Max(t.Lengths()); longest <= 0 || longest > likelihood.MaxLength {
+		t.LimitLengths(0.05, 0.05)
+	}
+	t.LimitLengths(1e-4, 1)
 }

@@ -20,6 +20,7 @@ import (
 type evaluateFlags struct {
 	input                            inputFlags
 	model                            modelFlags
+	varying                          varyingFlags
 	trees                            []string
 	fixedLengths, test               bool
 	ancestral, siteValues, siteRates bool
@@ -49,11 +50,13 @@ Files are written only with --prefix, --ancestral, --site-lnl or --site-rates.
 Ancestral sequences and site rates are those of the best tree.`,
 		Example: `  phylo evaluate genes.fasta -t candidates.nwk --test
   phylo evaluate genes.fasta -t genes.infer.treefile -m genes.infer.json --fixed-lengths
-  phylo evaluate proteins.fasta -t rooted.nwk -m LG+G4 --ancestral --site-rates`,
+  phylo evaluate proteins.fasta -t rooted.nwk -m LG+G4 --ancestral --site-rates
+  phylo evaluate genes.fasta -t rooted.nwk -m GTR+G4+NDCH --clade Aquifex,Thermotoga`,
 		RunE: func(cmd *cobra.Command, args []string) error { return a.evaluate(cmd, args, &f) },
 	}
 	f.input.register(cmd)
 	f.model.register(cmd)
+	f.varying.register(cmd)
 	flags := cmd.Flags()
 	flags.StringArrayVarP(&f.trees, "tree", "t", nil, "the `file` of trees to score; may be repeated")
 	flags.BoolVar(&f.fixedLengths, "fixed-lengths", false, "keep the trees' branch lengths")
@@ -102,6 +105,11 @@ func (a *app) evaluate(cmd *cobra.Command, args []string, f *evaluateFlags) erro
 		return err
 	}
 	a.announce(d)
+	if base, err := f.varying.read(f.model.Model); err != nil {
+		return err
+	} else if f.varying.varies() {
+		return a.evaluateVarying(cmd, args, f, d, path, base)
+	}
 	f.model.KeepCopies = true
 	p, err := problem.New(d, f.model.Options, a.console)
 	if err != nil {
@@ -116,12 +124,24 @@ func (a *app) evaluate(cmd *cobra.Command, args []string, f *evaluateFlags) erro
 			return err
 		})
 	})
-	if err == nil && f.test && len(trees) < 2 {
-		err = fault.Input("--test compares trees, and there is only one; put them all in one file, or repeat -t")
-	}
 	o, optionsErr := a.evaluateOptions(p, f, len(trees))
 	if err := errors.Join(err, optionsErr); err != nil {
 		return err
+	}
+	return a.analyseTrees(cmd, args, f, p, path, digest, len(trees), func(ctx context.Context, checkpoint *run.Checkpoint) (evaluation, error) {
+		a.console.Notef("%s", describeProblem(p))
+		o.Checkpoint = checkpoint
+		scored, err := evaluate.Score(ctx, p, trees, o)
+		return evaluation{machine: o.Engine, scored: scored}, err
+	})
+}
+
+// analyseTrees scores this many trees, which have that digest, and presents them.
+func (a *app) analyseTrees(cmd *cobra.Command, args []string, f *evaluateFlags, p *problem.Problem, path, digest string, trees int,
+	score func(context.Context, *run.Checkpoint) (evaluation, error),
+) error {
+	if f.test && trees < 2 {
+		return fault.Input("--test compares trees, and there is only one; put them all in one file, or repeat -t")
 	}
 	if a.files.shard.Count > 0 && a.files.prefix == "" {
 		return fault.Input("--shard needs --prefix here, both for the shards and to gather them")
@@ -134,13 +154,11 @@ func (a *app) evaluate(cmd *cobra.Command, args []string, f *evaluateFlags) erro
 			With("--ancestral", f.ancestral).With("--site-lnl", f.siteValues).With("--site-rates", f.siteRates),
 		extraSuffixes: []string{siteValuesSuffix, siteRatesSuffix, ancestorsSuffix, ancestralStatesSuffix},
 		compute: func(ctx context.Context, checkpoint *run.Checkpoint) (analysisResult, error) {
-			a.console.Notef("%s", describeProblem(p))
-			o.Checkpoint = checkpoint
-			scored, err := evaluate.Score(ctx, p, trees, o)
+			e, err := score(ctx, checkpoint)
 			if err != nil {
 				return analysisResult{}, err
 			}
-			e := evaluation{evaluateFlags: f, path: path, seed: a.seed, machine: o.Engine, scored: scored}
+			e.evaluateFlags, e.path, e.seed = f, path, a.seed
 			return e.present(ctx)
 		},
 	})

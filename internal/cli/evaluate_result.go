@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strconv"
 
+	"phylo/internal/branchwise"
 	"phylo/internal/evaluate"
 	"phylo/internal/likelihood"
 	"phylo/internal/problem"
@@ -23,6 +24,8 @@ type evaluateJSON struct {
 	Best      int             `json:"best"`
 	Trees     []evaluatedTree `json:"trees"`
 	Ancestral *ancestralJSON  `json:"ancestral,omitempty"`
+	// Heterogeneous is the best tree's model, if that changes over the tree.
+	Heterogeneous *branchwise.Saved `json:"heterogeneous,omitempty"`
 }
 
 type evaluatedTree struct {
@@ -69,6 +72,13 @@ func (e evaluation) present(ctx context.Context) (out analysisResult, err error)
 		}
 	}
 	figures := fitFigures(p, best.Fit)
+	var model report.Section
+	if best.Varying == nil {
+		model = modelSection(best.Fit)
+	} else {
+		figures[1].Value = "heterogeneous"
+		body.Heterogeneous, model = saveModel(p, best.Varying), classesSection(p, best.Varying)
+	}
 	if len(e.scored) > 1 {
 		figures = append(figures, report.Figure{Label: "Best tree", Value: strconv.Itoa(at + 1), Note: "of " + comma(len(e.scored))})
 	}
@@ -96,7 +106,7 @@ func (e evaluation) present(ctx context.Context) (out analysisResult, err error)
 		Sections: []report.Section{
 			{Title: "Trees", Tables: []report.Table{*treeTable(body.Trees, false)}},
 			{Title: "Best tree", Tree: &report.Tree{Newick: out.tree, Rooted: shown.IsRooted()}},
-			modelSection(best.Fit),
+			model,
 		},
 	}
 	out.page.Methods, out.page.References = e.methods(best)
@@ -155,7 +165,11 @@ func (e evaluation) methods(best evaluate.Scored) (string, []report.Reference) {
 	}
 	m.sayf("The likelihood of %s was computed for %s taxa and %s sites with phylo %s, %s.",
 		trees, comma(len(best.Problem.Data.Taxa)), comma(best.Problem.Sites()), version, lengths)
-	m.model(best.Problem, best.Fit)
+	if best.Varying == nil {
+		m.model(best.Problem, best.Fit)
+	} else {
+		m.sayf("The substitution process changed over the rooted tree (%s).", m.cite("Foster 2025", foster2025().Text, foster2025().DOI))
+	}
 	if e.test {
 		m.sayf("The trees were compared by the KH (%s), SH (%s) and approximately unbiased (%s) tests, with %s resamplings of the site log-likelihoods at each scale (seed %d).",
 			m.cite("Kishino and Hasegawa 1989", "Kishino H, Hasegawa M (1989). Evaluation of the maximum likelihood estimate of the evolutionary tree topologies from DNA sequence data, and the branching order in Hominoidea. J Mol Evol 29:170–179.", "10.1007/BF02100115"),

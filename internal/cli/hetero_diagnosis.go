@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"phylo/internal/chart"
+	"phylo/internal/evaluate"
 	"phylo/internal/hetero"
 	"phylo/internal/mcmc"
 	"phylo/internal/problem"
@@ -97,7 +98,7 @@ func (d diagnosed) present(o mcmc.Options) analysisResult {
 	out := analysisResult{tree: chosen.Tree.Newick(), table: d.table(), extra: []extraFile{ordinatesFile(d.in, d.all)}}
 	var rows []diagnosedModelJSON
 	for k, s := range d.all {
-		row := diagnosedModelJSON{s.name, s.LPML - d.all[0].LPML, stats.Value(hetero.SiteError(d.in.Data, s.Posterior, d.all[0].Posterior)), s.json()}
+		row := diagnosedModelJSON{s.name, s.LPML - d.all[0].LPML, stats.Value(hetero.SiteError(d.in.Problem, s.Posterior, d.all[0].Posterior)), s.json()}
 		row.Model = base + d.Kinds[k].Heterogeneity().String()
 		if rows = append(rows, row); d.Kinds[k] == d.Present || k == 0 {
 			out.extra = append(out.extra, s.runFiles(kindSuffix(d.Kinds[k]), d.in.Data.Taxa)...)
@@ -173,7 +174,7 @@ func (d diagnosed) comparison(rows []diagnosedModelJSON) report.Section {
 	table := report.Table{Columns: []string{"Model", "LPML", "Monte Carlo error", "Gain", "Error over sites", "Composition p", "Exchange rates p", "Generations"}}
 	bars := chart.Panel{YLabel: "LPML above the lowest"}
 	along := report.Plot{Title: "Where the gain comes from", XLabel: "Site", YLabel: "Gain over the homogeneous model, summed"}
-	lowest, sites := rows[0].LPML, hetero.Sites(d.in.Data)
+	lowest, sites := rows[0].LPML, evaluate.Sites(d.in.Problem)
 	for _, row := range rows {
 		lowest = min(lowest, row.LPML)
 	}
@@ -185,8 +186,8 @@ func (d diagnosed) comparison(rows []diagnosedModelJSON) report.Section {
 		bars.Bars = append(bars.Bars, chart.Bar{Name: row.Name, Values: []float64{row.LPML - lowest}})
 		line, sum := report.Line{Name: row.Name, Bare: true}, 0.0
 		for i, site := range sites {
-			if sum += d.all[k].CPO[site.Pattern] - d.all[0].CPO[site.Pattern]; (len(sites)-1-i)%(1+len(sites)/mostPoints) == 0 {
-				line.X, line.Y = append(line.X, float64(site.Number)), append(line.Y, sum)
+			if sum += d.all[k].CPO[site.Offset+site.Pattern] - d.all[0].CPO[site.Offset+site.Pattern]; (len(sites)-1-i)%(1+len(sites)/mostPoints) == 0 {
+				line.X, line.Y = append(line.X, float64(site.Column+1)), append(line.Y, sum)
 			}
 		}
 		if k > 0 {

@@ -247,7 +247,7 @@ func presentFits(in *heteroInput, o hetero.FitOptions, fits []hetero.ModelFit) a
 			{Title: "Models", Tables: []report.Table{*table}, Text: "Either kind of model also takes up some of the other kind of heterogeneity. " +
 				"So judge each kind by what it adds to the other, as BIC does, and not only by its own p-value."},
 			{Title: "Tree", Text: fmt.Sprintf("Under the model %s. The root is %s.", best.Name, best.Root), Tree: shown},
-			classesSection(in, best),
+			classesSection(in.Problem, best.Model),
 		},
 	}
 	null := report.Section{Title: "Bootstrap", Text: "The gains on data simulated under the homogeneous model."}
@@ -264,16 +264,16 @@ func presentFits(in *heteroInput, o hetero.FitOptions, fits []hetero.ModelFit) a
 }
 
 // classesSection lists where each class is, with its vectors if there is one partition and they are short.
-func classesSection(in *heteroInput, fit modelFitJSON) report.Section {
+func classesSection(p *problem.Problem, m *branchwise.Model) report.Section {
 	section := report.Section{Title: "Classes", Text: "A class holds from where it starts until another does. The JSON result has every vector."}
 	for aspect := range models.Aspects {
 		table := report.Table{Title: [...]string{"Composition", "Exchange rates"}[aspect], Columns: []string{"Class", "Branches", "Starts at"}}
-		vectors := fit.Model.Parts[0].Vectors[aspect].Logs
-		withValues := len(fit.Model.Parts) == 1 && len(vectors[0]) <= models.MaxStates
+		vectors := m.Parts[0].Vectors[aspect].Logs
+		withValues := len(m.Parts) == 1 && len(vectors[0]) <= models.MaxStates
 		for j := 0; withValues && j < len(vectors[0]); j++ {
-			table.Columns = append(table.Columns, fit.Model.Label(0, aspect, j))
+			table.Columns = append(table.Columns, m.Label(0, aspect, j))
 		}
-		for k, class := range hetero.DescribeClasses(fit.Model.Tree, hetero.ClassesOf(fit.Model, aspect), aspect, in.Data.Taxa) {
+		for k, class := range hetero.DescribeClasses(m.Tree, hetero.ClassesOf(m, aspect), aspect, p.Data.Taxa) {
 			row := []any{k, class.Branches, problem.List(class.Starts)}
 			for j := 0; withValues && j < len(vectors[k]); j++ {
 				row = append(row, report.Fixed(branchwise.Simplex(nil, vectors[k])[j], 3))

@@ -9,6 +9,7 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
+	"phylo/internal/evaluate"
 	"phylo/internal/hetero"
 	"phylo/internal/mcmc"
 	"phylo/internal/report"
@@ -174,11 +175,11 @@ func ordinatesFile(in *heteroInput, all []sampled) extraFile {
 			}
 		}
 		table := report.NewTSV(w, columns...)
-		for _, site := range hetero.Sites(in.Data) {
-			row := []any{site.Number, partitionName(site.Partition)}
+		for _, site := range evaluate.Sites(in.Problem) {
+			row := []any{site.Column + 1, partitionName(in.Data.Parts[site.Partition].Name)}
 			for k, s := range all {
-				if row = append(row, report.Fixed(s.CPO[site.Pattern], 4), report.Fixed(s.Errors[site.Pattern], 4)); k > 0 {
-					row = append(row, report.Fixed(s.CPO[site.Pattern]-all[0].CPO[site.Pattern], 4))
+				if row = append(row, report.Fixed(s.CPO[site.Offset+site.Pattern], 4), report.Fixed(s.Errors[site.Offset+site.Pattern], 4)); k > 0 {
+					row = append(row, report.Fixed(s.CPO[site.Offset+site.Pattern]-all[0].CPO[site.Offset+site.Pattern], 4))
 				}
 			}
 			table.Row(row...)

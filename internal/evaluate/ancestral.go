@@ -25,16 +25,7 @@ type Ancestor struct {
 // scored fit. What it yields is valid until the next. It ends early if ctx is cancelled.
 func (s Scored) Ancestors(ctx context.Context, machine likelihood.Options) iter.Seq[Ancestor] {
 	return func(yield func(Ancestor) bool) {
-		t, arcs := s.withEveryNode()
-		parts := likelihood.Clone(s.Problem.Partitions)
-		for _, part := range parts {
-			padded := *part.Patterns
-			blank := slices.Repeat([]alphabet.Code{padded.Alphabet.Missing()}, len(padded.Weights))
-			padded.Rows = slices.Concat(padded.Rows, slices.Repeat([][]alphabet.Code{blank}, t.Taxa()-len(padded.Rows)))
-			part.Patterns = &padded
-		}
-		machine.Precision = kernel.Double
-		engine := likelihood.New(t, parts, machine)
+		engine, arcs := s.engineWithEveryNode(machine)
 		var states [][]float64
 		for _, node := range s.Source.PreOrder() {
 			if s.Source.IsTip(node) {
@@ -46,6 +37,23 @@ func (s Scored) Ancestors(ctx context.Context, machine likelihood.Options) iter.
 			}
 		}
 	}
+}
+
+// engineWithEveryNode returns an engine whose tree has each inner node of the source, and the arc above each node.
+func (s Scored) engineWithEveryNode(machine likelihood.Options) (*likelihood.Engine, []topology.Arc) {
+	if s.Varying != nil {
+		return s.engine(machine), s.Arcs
+	}
+	t, arcs := s.withEveryNode()
+	parts := likelihood.Clone(s.Problem.Partitions)
+	for _, part := range parts {
+		padded := *part.Patterns
+		blank := slices.Repeat([]alphabet.Code{padded.Alphabet.Missing()}, len(padded.Weights))
+		padded.Rows = slices.Concat(padded.Rows, slices.Repeat([][]alphabet.Code{blank}, t.Taxa()-len(padded.Rows)))
+		part.Patterns = &padded
+	}
+	machine.Precision = kernel.Double
+	return likelihood.New(t, parts, machine), arcs
 }
 
 // withEveryNode returns a tree that has a node also where the source has one along

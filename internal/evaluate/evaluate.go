@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 
 	"phylo/internal/alignment"
+	"phylo/internal/branchwise"
 	"phylo/internal/kernel"
 	"phylo/internal/likelihood"
 	"phylo/internal/parsimony"
@@ -42,6 +43,8 @@ type Scored struct {
 	// Problem has this tree's own fitted models.
 	Problem *problem.Problem
 	Fit     problem.Fit
+	// Varying is the model if it changes over the tree. Fit then describes no models.
+	Varying *branchwise.Model
 }
 
 // Named returns the user's tree, with its root, polytomies and labels, and the scored lengths.
@@ -118,7 +121,7 @@ func Score(ctx context.Context, p *problem.Problem, trees []problem.Placed, o Op
 			fitted = withLengthsOf(placed.Tree, fitted)
 		}
 		placed.Tree = fitted
-		scored[i] = Scored{placed, &own, own.Describe(fitted, o.Engine)}
+		scored[i] = Scored{Placed: placed, Problem: &own, Fit: own.Describe(fitted, o.Engine)}
 		if o.FixedLengths {
 			scored[i].Fit.Parameters -= max(2*len(p.Data.Taxa)-3, 0) * fitted.Sets()
 			continue

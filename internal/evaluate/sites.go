@@ -37,6 +37,9 @@ func Sites(p *problem.Problem) []Site {
 }
 
 func (s Scored) engine(machine likelihood.Options) *likelihood.Engine {
+	if s.Varying != nil {
+		return s.Varying.ExactEngine()
+	}
 	machine.Precision = kernel.Double
 	return likelihood.New(topology.Restored(s.Tree.State()), s.Problem.Partitions, machine)
 }

@@ -9,6 +9,9 @@ import (
 	"slices"
 	"strings"
 
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
+
 	"phylo/internal/models"
 	"phylo/internal/problem"
 	"phylo/internal/run"
@@ -165,4 +168,10 @@ func (d *Diagnosis) compareTrees(freeTopology bool) {
 		words = append(words, fmt.Sprintf("%d more change", more))
 	}
 	d.Findings = append(d.Findings, "Modelling it changes the probabilities of branches: "+strings.Join(words, "; ")+".")
+}
+
+// SiteError returns the standard error of a difference in LPML that comes from having only these sites.
+func SiteError(p *problem.Problem, a, b *Posterior) float64 {
+	weights := a.Last.Engine().Weights()
+	return stat.StdDev(floats.SubTo(make([]float64, len(weights)), a.CPO, b.CPO), weights) * math.Sqrt(float64(p.Sites()))
 }

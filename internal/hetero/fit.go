@@ -9,6 +9,8 @@ import (
 
 	"phylo/internal/alignment"
 	"phylo/internal/branchwise"
+	"phylo/internal/evaluate"
+	"phylo/internal/fault"
 	"phylo/internal/models"
 	"phylo/internal/problem"
 	"phylo/internal/run"
@@ -121,7 +123,7 @@ func Fit(ctx context.Context, p *problem.Problem, o FitOptions) ([]ModelFit, err
 	kinds := o.Vary.within()
 	start := func(i int) *branchwise.Model {
 		m := NewModel(p, o.Trees[i].Tree, p.Partitions, o.shared(p, len(o.Trees)))
-		startLengths(m)
+		m.StartLengths()
 		freeComposition(m)
 		return m
 	}
@@ -233,25 +235,46 @@ func (o *FitOptions) bootstrap(ctx context.Context, p *problem.Problem, fits []M
 // compareTrees applies the AU test to the trees under each model.
 func (o *FitOptions) compareTrees(ctx context.Context, p *problem.Problem, fits []ModelFit) error {
 	const replicates = 10_000
-	var weights, strata []int
-	for _, part := range p.Data.Parts {
-		weights = append(weights, part.Weights...)
-		strata = append(strata, len(weights))
-	}
 	perTree := len(o.Vary.within())
 	for k := range perTree {
 		var patterns [][]float64
 		for i := range o.Trees {
 			patterns = append(patterns, fits[i*perTree+k].patterns)
 		}
-		tests := stats.TreeTests(ctx, patterns, weights, strata, replicates, run.Stream(o.Search.Seed, "tree tests", 0))
-		if err := ctx.Err(); err != nil {
+		tests, err := evaluate.Test(ctx, p, patterns, replicates, o.Search.Seed)
+		if err != nil {
 			return err
 		}
 		for i, test := range tests {
 			fits[i*perTree+k].PAU = &test.AU
 		}
 	}
+	return nil
+}
+
+// Vary gives a homogeneous model the vectors of a heterogeneous one that can be fitted. Classes may be nil.
+func Vary(m *branchwise.Model, h models.Heterogeneity, classes []int) error {
+	for aspect := range models.Aspects {
+		sharing := h[aspect]
+		if aspect == models.Composition && sharing.Form != models.Constant {
+			freeComposition(m)
+		}
+		switch {
+		case sharing.Form == models.Shrunk:
+			return fault.Input("%s is a Bayesian model, which has no best fit; sample it with phylo hetero mcmc, or write +NDCH or +NDRH and name branches", h)
+		case sharing.Form == models.Fully:
+			for _, v := range varying(m, aspect) {
+				v.Separate(m.Nodes(aspect))
+			}
+		case sharing.Form == models.Classes && classes == nil:
+			return fault.Input("%s needs its classes: name branches with --branch or --clade, mark them in the tree, or let phylo hetero fit search for them", h)
+		case sharing.Form == models.Classes && sharing.Classes > 2 && sharing.Classes != slices.Max(classes)+1:
+			return fault.Input("%s does not suit the %d classes that the branches are in, counting the unnamed ones", h, slices.Max(classes)+1)
+		case sharing.Form == models.Classes:
+			allocate(m, aspect, classes)
+		}
+	}
+	m.Update()
 	return nil
 }
 

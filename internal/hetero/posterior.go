@@ -56,7 +56,7 @@ func (o *SampleOptions) starts(ctx context.Context, p *problem.Problem) ([]*bran
 	return run.Tasks(ctx, nil, "", 0, o.Sampler.Runs, o.Workers, func(ctx context.Context, i int) (m *branchwise.Model, err error) {
 		if o.Tree != nil {
 			m = NewModel(p, o.Tree, p.Partitions, engine)
-			startLengths(m)
+			m.StartLengths()
 		} else if m, err = o.draft(ctx, p, fmt.Sprint("start of run ", i), o.Outgroup, engine); err != nil {
 			return nil, err
 		}

@@ -132,15 +132,6 @@ func NewModel(p *problem.Problem, t *branchwise.Tree, partitions []*likelihood.P
 	return branchwise.New(branchwise.RestoredTree(t.State(), t.Shape), partitions, o)
 }
 
-// startLengths gives branches lengths to fit from, whatever a user's tree has.
-func startLengths(m *branchwise.Model) {
-	lengths := m.Lengths()
-	if longest := slices.Max(lengths); longest <= 0 || longest > likelihood.MaxLength {
-		m.LimitLengths(0.05, 0.05)
-	}
-	m.LimitLengths(1e-4, 1)
-}
-
 // freeComposition makes a homogeneous model estimate its composition, as the models that it is compared with do.
 func freeComposition(m *branchwise.Model) {
 	for i := range m.Parts {

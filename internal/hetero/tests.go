@@ -138,7 +138,7 @@ func Test(ctx context.Context, p *problem.Problem, o TestOptions) (*Tests, error
 func (o TestOptions) nullModel(ctx context.Context, p *problem.Problem) (m *branchwise.Model, err error) {
 	if o.Tree != nil {
 		m = NewModel(p, o.Tree, p.Partitions, o.shared(p, 1))
-		startLengths(m)
+		m.StartLengths()
 	} else if m, err = o.draft(ctx, p, "tree for the tests", nil, o.shared(p, 1)); err != nil {
 		return nil, err
 	}

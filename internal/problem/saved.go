@@ -17,6 +17,8 @@ import (
 type Saved struct {
 	Fit
 	File string `json:"-"`
+	// Heterogeneous is a model that changes over the tree, if that is what was saved. Fit then has only the partitions.
+	Heterogeneous json.RawMessage
 }
 
 // IsSaved reports whether what was given as a model is the path of a JSON result.
@@ -30,13 +32,20 @@ func ReadSaved(path string) (*Saved, error) {
 	}
 	var result struct {
 		Fit
-		Trees []Fit `json:"trees"`
+		Trees         []Fit           `json:"trees"`
+		Heterogeneous json.RawMessage `json:"heterogeneous"`
 	}
 	const remedy = "give -m a model, or the JSON file of an analysis such as phylo infer"
 	if err := json.Unmarshal(data, &result); err != nil {
 		return nil, fault.At(path, 0, "this is not a result that holds a fit (%w); %s", err, remedy)
 	}
 	s := &Saved{Fit: result.Fit, File: path}
+	if s.Heterogeneous = result.Heterogeneous; s.Heterogeneous != nil {
+		var own struct{ Partitions []PartitionFit }
+		_ = json.Unmarshal(s.Heterogeneous, &own) // whoever reads the whole model reports its faults
+		s.Fit = Fit{Partitions: own.Partitions}
+		return s, nil
+	}
 	for _, fit := range result.Trees {
 		if s.Partitions == nil || fit.LogLikelihood > s.LogLikelihood {
 			s.Fit = fit
@@ -76,6 +85,9 @@ func (p *Problem) takeSaved(path string) error {
 	s, err := ReadSaved(path)
 	if err != nil {
 		return err
+	}
+	if s.Heterogeneous != nil {
+		return fault.At(path, 0, "this result holds a model that changes over the tree, which only phylo evaluate and simulate can take")
 	}
 	byName := map[string]PartitionFit{}
 	for _, part := range s.Partitions {
