@@ -40,7 +40,7 @@ to do next. It takes minutes; "phylo hetero test" takes about a second.`,
 		Args: cobra.ArbitraryArgs,
 		RunE: func(cmd *cobra.Command, args []string) error { return a.diagnose(cmd, args, &f) },
 	}
-	f.register(a, cmd)
+	f.register(a, cmd, hetero.DiagnosisSplitDeviation)
 	f.registerVary(cmd, "composition, rates or both (default: both)")
 	cmd.AddCommand(newHeteroTestCommand(a), newHeteroFitCommand(a), newHeteroMCMCCommand(a))
 	return cmd

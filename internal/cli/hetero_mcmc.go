@@ -44,7 +44,7 @@ type samplerFlags struct {
 	root          rootRule
 }
 
-func (f *samplerFlags) register(a *app, cmd *cobra.Command) {
+func (f *samplerFlags) register(a *app, cmd *cobra.Command, splitDeviation float64) {
 	f.heteroFlags.register(a, cmd)
 	f.registerOutgroup(cmd)
 	flags, o := cmd.Flags(), &f.options
@@ -56,6 +56,7 @@ func (f *samplerFlags) register(a *app, cmd *cobra.Command) {
 	flags.IntVar(&o.Chains, "chains", 1, "the `number` of coupled chains in each run, all but one of them heated")
 	flags.IntVar(&o.Generations, "generations", 0, "run for this `number` of generations, each of which moves everything; a quarter are burn-in (default: until converged)")
 	flags.IntVar(&o.MaxGenerations, "max-generations", mcmc.DefaultMaxGenerations, "give up on converging after this `number` of generations")
+	flags.Float64Var(&o.SplitDeviation, "split-deviation", splitDeviation, "runs agree once split frequencies have a mean standard deviation below this `number`")
 	flags.IntVar(&o.SampleEvery, "sample-every", 0, "the `number` of generations between samples (default: to keep up to 1500 of each run)")
 	flags.Float64Var(&o.MeanLength, "mean-length", o.MeanLength, "the mean `length` of a branch in the prior")
 	a.addShardFlag(cmd, "runs")
@@ -79,6 +80,7 @@ func (f *samplerFlags) check(cmd *cobra.Command) error {
 	inRange("sample-every", o.SampleEvery, 1, max(cmp.Or(o.Generations, o.MaxGenerations/10), 1))
 	refuse(o.Generations > 0 && cmd.Flags().Changed("max-generations"), "--generations fixes the length, and --max-generations limits an open one; give one of them")
 	refuse(!(o.MeanLength >= 1e-6 && o.MeanLength <= 10), "--mean-length is %v; give a length from 0.000001 to 10", o.MeanLength)
+	refuse(!(o.SplitDeviation > 0 && o.SplitDeviation < 1), "--split-deviation is %v; give a number between 0 and 1, such as 0.01", o.SplitDeviation)
 	refuse(f.fixedTopology && f.tree == "", "--fixed-topology needs a tree; name its file with -t")
 	return errors.Join(errs...)
 }
@@ -101,7 +103,7 @@ func (a *app) prepareSampler(cmd *cobra.Command, args []string, f *samplerFlags,
 	s.FreeRoot = f.root == rootFree || f.root == rootByDefault && !f.fixedTopology && len(in.outgroup) == 0
 	id = in.identity().With("the tree", treeDigest(given)).With("--fixed-topology", f.fixedTopology).With("--root", f.root).
 		With("--runs", s.Runs).With("--chains", s.Chains).With("--generations", s.Generations).With("--max-generations", s.MaxGenerations).
-		With("--sample-every", s.SampleEvery).With("--mean-length", s.MeanLength).With("--vary", f.vary)
+		With("--sample-every", s.SampleEvery).With("--mean-length", s.MeanLength).With("--split-deviation", s.SplitDeviation).With("--vary", f.vary)
 	if given != nil {
 		if s.FreeRoot && f.root == rootByDefault {
 			given = given.Unrooted()
@@ -144,7 +146,7 @@ PREFIX.run1.trace.tsv and so on open in Tracer. Running the same command again r
   phylo hetero mcmc genes.fasta -m 'GTR+G4+NDCH(2)' --chains 4 --generations 4000`,
 		RunE: func(cmd *cobra.Command, args []string) error { return a.heteroMCMC(cmd, args, &f) },
 	}
-	f.register(a, cmd)
+	f.register(a, cmd, mcmc.DefaultSplitDeviation)
 	return cmd
 }
 
@@ -199,8 +201,8 @@ func (a *app) warnUnconverged(s sampled, o mcmc.Options) {
 	if o.Generations > 0 {
 		flag = "--generations"
 	}
-	a.console.Warnf("%s has not converged in %s generations: %v (%s), where %d, %d and %v are needed; raise %s, or try --chains 4 if the splits disagree",
-		s.name, comma(s.Generations), s.Convergence, s.Worst, mcmc.EnoughForLikelihood, mcmc.EnoughForAll, mcmc.MeanSplitDeviation, flag)
+	a.console.Warnf("%s has not converged in %s generations: %v, where %d, %d and %v are needed; raise %s, or try --chains 4 if the splits disagree",
+		s.name, comma(s.Generations), s.Convergence, mcmc.EnoughForLikelihood, mcmc.EnoughForAll, o.SplitDeviation, flag)
 }
 
 func traceSuffix(model string, run int) string {

@@ -23,6 +23,8 @@ const (
 	Meaningful = 10
 	// notableChange is the least change in a branch's probability that is reported.
 	notableChange = 0.25
+	// DiagnosisSplitDeviation is how closely runs must agree for such a change to be no accident.
+	DiagnosisSplitDeviation = 0.025
 )
 
 // Heterogeneity returns the model in which every branch has its own vectors of the aspects that vary.

@@ -102,10 +102,12 @@ func summarise(r *mcmc.Result, target mcmc.Target, names []string) (s Summary, e
 		}
 	}
 	s.Splits = []Split{}
-	for _, key := range splits.common(len(samples)) {
-		own := splits[key]
-		s.Splits = append(s.Splits, Split{namesOf(smallerSide(r.TreeOf(own.sample), own.edge), names), own.count / float64(len(samples)), key})
+	for key, own := range splits {
+		if r.Frequencies[key] >= leastSupport {
+			s.Splits = append(s.Splits, Split{namesOf(smallerSide(r.TreeOf(own.sample), own.edge), names), r.Frequencies[key], key})
+		}
 	}
+	slices.SortFunc(s.Splits, func(a, b Split) int { return cmp.Or(cmp.Compare(b.Support, a.Support), slices.Compare(a.Taxa, b.Taxa)) })
 	for _, key := range roots.common(len(samples)) {
 		s.Roots = append(s.Roots, RootPlace{DescribeRoot(r.TreeOf(roots[key].sample), names), roots[key].count / float64(len(samples))})
 	}
@@ -116,7 +118,9 @@ func summarise(r *mcmc.Result, target mcmc.Target, names []string) (s Summary, e
 			first.SetLength(e, 0, lengths[e])
 		}
 		s.Tree, _ = first.Named(names)
-	} else if s.Tree = consensus.Consensus(split.Majority); s.Rooted {
+	} else if s.Tree, err = majority(consensus.Consensus(split.Greedy), r.Frequencies, names); err != nil {
+		return s, err
+	} else if s.Rooted {
 		left, _ := first.Children(first.Root.Reverse())
 		if s.Tree, _, err = s.Tree.RootOnOutgroup(namesOf(smallerSide(first, left.Edge()), names)); err != nil {
 			return s, err
@@ -132,6 +136,22 @@ func summarise(r *mcmc.Result, target mcmc.Target, names []string) (s Summary, e
 		s.Indices = append(s.Indices, own.sum/own.count)
 	}
 	return s, nil
+}
+
+// majority labels a consensus of the samples with the frequencies among all generations, and keeps those above a half.
+func majority(greedy *tree.Tree, frequencies map[split.Key]float64, names []string) (*tree.Tree, error) {
+	taxonOf, err := greedy.MatchTaxa(names, true)
+	if err != nil {
+		return nil, err
+	}
+	clades := branchwise.CladeKeys(greedy, taxonOf)
+	frequency := func(node tree.Node) float64 { return frequencies[clades[node].Canonical(clades[greedy.Root()])] }
+	for node := tree.Node(1); int(node) < greedy.Len(); node++ {
+		if !greedy.IsTip(node) {
+			greedy.SetName(node, split.Percent(frequency(node)))
+		}
+	}
+	return greedy.Collapse(func(node tree.Node) bool { return frequency(node) <= split.Majority }), nil
 }
 
 // smallerSide lists the taxa on the smaller side of an edge or, of equal sides, on that with the first taxon.

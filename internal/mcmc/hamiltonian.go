@@ -11,10 +11,12 @@ import (
 	"phylo/internal/topology"
 )
 
-// The length of a trajectory, in the time that it takes to cross a standard deviation.
 const (
+	// The range of a trajectory's length, in the time that it takes to cross a standard deviation.
 	shortestGlide, longestGlide = 2.0, 5.0
-	maxLeaps                    = 60
+	// A free topology is what mixes slowest, so it leaves trajectories this share of their length.
+	glideWithTopology = 0.6
+	maxLeaps          = 60
 )
 
 // widestSiteCoordinate is far beyond where any prior of the rates among sites has mass.
@@ -145,7 +147,11 @@ func (c *chain) glide() float64 {
 	}
 	// A short step now and then frees the chain from corners that are more curved than the tuning knows.
 	step := c.tuning.Step * (1.2 - 0.4*c.rng.Float64())
-	leaps := min(1+int((shortestGlide+(longestGlide-shortestGlide)*c.rng.Float64())/step), maxLeaps)
+	time := shortestGlide + (longestGlide-shortestGlide)*c.rng.Float64()
+	if c.FreeTopology {
+		time *= glideWithTopology
+	}
+	leaps := min(1+int(time/step), maxLeaps)
 	if c.rng.IntN(10) == 0 {
 		step *= math.Exp(-3 * c.rng.Float64())
 	}

@@ -266,6 +266,7 @@ func TestEveryMoveAloneKeepsThePrior(t *testing.T) {
 		{"classes", false, FosterPriors(), []string{"GTR+NDCH(4)+NDRH(2)"}, repeated(4, (*chain).moveClasses)},
 		{"interchanges", false, FosterPriors(), []string{"GTR+NDCH2{9,30}+NDRH(2)"}, repeated(30, (*chain).interchange)},
 		{"interchanges under a fork", true, FosterPriors(), []string{"GTR+NDCH(2)"}, repeated(60, (*chain).interchange)},
+		{"stretches", true, FosterPriors(), []string{"GTR+NDCH(2)"}, repeated(60, (*chain).stretch)},
 		{"regrafts", false, FosterPriors(), []string{"GTR+NDCH(2)+NDRH2{9,30}"}, repeated(100, (*chain).regraft)},
 		{"regrafts under a fork", true, FosterPriors(), []string{"GTR+NDCH-fully"}, repeated(100, (*chain).regraft)},
 		{"root steps", false, FosterPriors(), []string{"GTR+NDCH-fully"}, repeated(30, (*chain).stepRoot)},
@@ -300,14 +301,8 @@ func TestRunWithoutDataGivesThePrior(t *testing.T) {
 		assert.InDelta(t, mean, got, 4*deviation/math.Sqrt(r.Sizes[column]), name)
 		assert.Greater(t, r.Sizes[column], 30.0, name)
 	}
-	counts := map[any]float64{}
-	for _, s := range r.Runs[0] {
-		for _, key := range r.SplitsOf(s) {
-			counts[key] += 1 / float64(len(r.Runs[0]))
-		}
-	}
-	require.Len(t, counts, 10)
-	for _, share := range counts {
+	require.Len(t, r.Frequencies, 10)
+	for _, share := range r.Frequencies {
 		assert.InDelta(t, 0.2, share, 0.05)
 	}
 }

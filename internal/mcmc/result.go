@@ -21,6 +21,8 @@ type Result struct {
 	Runs                             [][]*Sample
 	// Sizes holds the effective sample size of each column over all the runs, or NaN if it is constant.
 	Sizes []float64
+	// Frequencies holds the probability of each split. It counts every generation, sampled or not.
+	Frequencies map[split.Key]float64
 	Convergence
 	Ordinates
 	// Last is the first run's last state.
@@ -29,9 +31,9 @@ type Result struct {
 
 // What runs must reach to have converged.
 const (
-	EnoughForLikelihood = 200
-	EnoughForAll        = 100
-	MeanSplitDeviation  = 0.01
+	EnoughForLikelihood   = 200
+	EnoughForAll          = 100
+	DefaultSplitDeviation = 0.01
 	// A split counts once it has this frequency in some run.
 	leastFrequency = 0.1
 )
@@ -48,7 +50,7 @@ type Convergence struct {
 }
 
 func (c Convergence) String() string {
-	return fmt.Sprintf("ESS %.0f for lnL and %.0f at least, split deviation %.3f", c.LikelihoodSize, c.LeastSize, c.SplitDeviation)
+	return fmt.Sprintf("ESS %.0f for lnL and at least %.0f (%s), split deviation %.3f", c.LikelihoodSize, c.LeastSize, c.Worst, c.SplitDeviation)
 }
 
 // Column returns one column of each run's trace.
@@ -62,7 +64,8 @@ func (r *Result) Column(column int) [][]float64 {
 	return values
 }
 
-func (r *Result) diagnose() {
+func (r *Result) diagnose(runs [][]block, enough float64) {
+	r.Frequencies = splitFrequencies(slices.Concat(runs...))
 	r.LeastSize = math.MaxFloat64
 	for column, name := range r.Columns {
 		size := stats.EffectiveSize(r.Column(column))
@@ -74,24 +77,36 @@ func (r *Result) diagnose() {
 		r.LeastSize, r.Worst = 0, r.Columns[0]
 		return
 	}
-	r.LikelihoodSize, r.SplitDeviation = r.Sizes[0], r.splitDeviation()
-	r.Converged = r.LikelihoodSize >= EnoughForLikelihood && r.LeastSize >= EnoughForAll && r.SplitDeviation < MeanSplitDeviation
+	r.LikelihoodSize, r.SplitDeviation = r.Sizes[0], splitDeviation(runs)
+	r.Converged = r.LikelihoodSize >= EnoughForLikelihood && r.LeastSize >= EnoughForAll && r.SplitDeviation < enough
 }
 
-func (r *Result) splitDeviation() float64 {
-	runs := r.Runs
+// splitFrequencies returns the share of the blocks' generations that have each split.
+func splitFrequencies(blocks []block) map[split.Key]float64 {
+	frequencies, total := map[split.Key]float64{}, 0.0
+	for _, b := range blocks {
+		total += float64(b.End - b.Start)
+		for key, count := range b.Splits {
+			frequencies[key] += float64(count)
+		}
+	}
+	for key := range frequencies {
+		frequencies[key] /= total
+	}
+	return frequencies
+}
+
+func splitDeviation(runs [][]block) float64 {
 	if half := len(runs[0]) / 2; len(runs) == 1 {
-		runs = [][]*Sample{runs[0][:half], runs[0][half:]}
+		runs = [][]block{runs[0][:half], runs[0][half:]}
 	}
 	frequencies := map[split.Key][]float64{}
-	for i, samples := range runs {
-		for _, s := range samples {
-			for _, key := range r.SplitsOf(s) {
-				if frequencies[key] == nil {
-					frequencies[key] = make([]float64, len(runs))
-				}
-				frequencies[key][i] += 1 / float64(len(samples))
+	for i, blocks := range runs {
+		for key, frequency := range splitFrequencies(blocks) {
+			if frequencies[key] == nil {
+				frequencies[key] = make([]float64, len(runs))
 			}
+			frequencies[key][i] = frequency
 		}
 	}
 	var deviations []float64

@@ -11,6 +11,7 @@ import (
 	"phylo/internal/alignment"
 	"phylo/internal/branchwise"
 	"phylo/internal/run"
+	"phylo/internal/split"
 )
 
 // Plan is what every use of the sampler needs.
@@ -36,6 +37,8 @@ type Options struct {
 	Chains int
 	// Generations includes burn-in. If it is 0, runs go on until they converge or reach MaxGenerations.
 	Generations, MaxGenerations int
+	// SplitDeviation is how closely the runs must agree, or 0 for the default.
+	SplitDeviation float64
 	// SampleEvery is chosen to keep one or two thousand samples if it is 0.
 	SampleEvery int
 	// Observe, if not nil, describes each sample's model, which it must not change. Samples are numbered from 0.
@@ -71,7 +74,9 @@ type block struct {
 	Samples    []Sample
 	// Inverses holds, by pattern, the logarithm of the sum over the generations of 1/likelihood.
 	Inverses []float64
-	Chains   []chainState
+	// Splits counts the generations that have each inner branch of the unrooted tree.
+	Splits map[split.Key]int
+	Chains []chainState
 }
 
 // replicate is one of the independent runs.
@@ -189,7 +194,7 @@ func (s *sampler) interval(generations int) int {
 
 // advance runs the generations after start, up to end.
 func (s *sampler) advance(ctx context.Context, r *replicate, start, end int) (block, error) {
-	b, chains := block{Start: start, End: end}, r.chains
+	b, chains := block{Start: start, End: end, Splits: map[split.Key]int{}}, r.chains
 	rng := run.Stream(s.Seed, fmt.Sprint(s.Name, " from ", start), r.index)
 	for k, c := range chains {
 		if c.rng = rng; start > 0 {
@@ -218,6 +223,9 @@ func (s *sampler) advance(ctx context.Context, r *replicate, start, end int) (bl
 		}
 		patterns = cold.Engine().SitesNear(cold.focus, patterns)
 		b.addInverses(patterns)
+		for key := range cold.InnerSplits() {
+			b.Splits[key]++
+		}
 		if interval := s.interval(generation); generation%interval == 0 {
 			sample := cold.sample(generation)
 			if s.Observe != nil {
@@ -247,8 +255,10 @@ func (s *sampler) gather(done int) *Result {
 	cold.resume(s.runs[0].latest().Chains[0], nil)
 	r := &Result{Generations: done, BurnIn: s.kept(0, done)[0].Start, SampleEvery: s.interval(done), Last: cold.Model, Runs: make([][]*Sample, len(s.runs))}
 	cold.trace(func(name string, _ float64) { r.Columns = append(r.Columns, name) })
+	kept := make([][]block, len(s.runs))
 	for i := range r.Runs {
-		for _, b := range s.kept(i, done) {
+		kept[i] = s.kept(i, done)
+		for _, b := range kept[i] {
 			for k := range b.Samples {
 				if b.Samples[k].Generation%r.SampleEvery == 0 {
 					r.Runs[i] = append(r.Runs[i], &b.Samples[k])
@@ -256,7 +266,7 @@ func (s *sampler) gather(done int) *Result {
 			}
 		}
 	}
-	r.diagnose()
+	r.diagnose(kept, cmp.Or(s.SplitDeviation, DefaultSplitDeviation))
 	return r
 }
 

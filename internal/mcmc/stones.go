@@ -36,6 +36,7 @@ func (o *StoneOptions) power(stone int) float64 {
 }
 
 // SteppingStones estimates a marginal likelihood by the method of Xie et al. (2011).
+// Each run reports its progress once for each stone.
 func SteppingStones(ctx context.Context, o StoneOptions) (Marginal, error) {
 	walks, err := run.Spread(ctx, o.Checkpoint, o.Name, 0, o.Runs, o.Workers, o.walk)
 	if err != nil {
@@ -91,7 +92,7 @@ func (o *StoneOptions) walk(ctx context.Context, i int) ([][]float64, error) {
 		if math.IsNaN(c.value) || math.IsInf(c.value, 0) {
 			return nil, fmt.Errorf("the sampler reached a log-likelihood of %v", c.value)
 		}
-		o.Reporter.Progress(o.Name, (float64(i/o.Workers)+1-float64(stone)/float64(o.Stones))/float64((o.Runs-1)/o.Workers+1), "")
+		o.Reporter.Progress(o.Name, 1-float64(stone)/float64(o.Stones), "")
 	}
 	return values, nil
 }

@@ -7,7 +7,6 @@ import (
 
 	"phylo/internal/branchwise"
 	"phylo/internal/models"
-	"phylo/internal/split"
 	"phylo/internal/topology"
 )
 
@@ -21,8 +20,6 @@ type Sample struct {
 	Lengths []float32
 	// Observed is what Options.Observe returned.
 	Observed []float32
-
-	splits []split.Key // of the inner branches of the unrooted tree, once they are needed
 }
 
 func (c *chain) sample(generation int) Sample {
@@ -90,15 +87,4 @@ func (r *Result) TreeOf(s *Sample) *branchwise.Tree {
 	}
 	shape.Root = s.Root
 	return branchwise.RestoredTree(state, shape)
-}
-
-// SplitsOf returns the fingerprints of the inner branches of a sample's tree, taken as unrooted.
-func (r *Result) SplitsOf(s *Sample) []split.Key {
-	if s.splits == nil {
-		s.splits = []split.Key{}
-		for key := range r.TreeOf(s).InnerSplits() {
-			s.splits = append(s.splits, key)
-		}
-	}
-	return s.splits
 }

@@ -10,12 +10,8 @@ import (
 // Vectors travel with their branches. A pendant branch stays pendant, so no move
 // here changes which prior a vector has. A proposal that cannot be made is rejected, never redrawn.
 
-const (
-	// Proposals in a generation, for each edge.
-	interchangesPerEdge, regraftsPerEdge = 1, 2
-	// onward is the chance that a regraft goes one node further.
-	onward = 0.5
-)
+// onward is the chance that a regraft goes one node further.
+const onward = 0.5
 
 // edit is what a proposal changed beyond the topology and the lengths.
 type edit struct {
@@ -27,12 +23,12 @@ type edit struct {
 func (c *chain) moveTree() {
 	if c.FreeTopology {
 		c.focus = topology.Edge(c.rng.IntN(c.Edges()))
-		for k := range (interchangesPerEdge + regraftsPerEdge) * c.Edges() {
-			if c.wander(); k%(interchangesPerEdge+regraftsPerEdge) < interchangesPerEdge {
-				c.interchange()
-			} else {
-				c.regraft()
-			}
+		for range 2 * c.Edges() {
+			c.wander()
+			c.interchange()
+			c.regraft()
+			c.regraft()
+			c.stretch()
 		}
 	}
 	if c.Forked {
@@ -134,9 +130,23 @@ func (c *chain) interchange() {
 	if atRoot {
 		c.Root = c.Up[e]
 	}
-	length, growth := c.Length(e, 0), 0.5*c.rng.NormFloat64()
+	c.settle(e, c.grow(e, 0.25))
+}
+
+// stretch changes the length of the focus. Lengths that follow the topology at once
+// double how often it goes on to change.
+func (c *chain) stretch() {
+	if !c.Absent[c.focus] {
+		c.begin()
+		c.settle(c.focus, c.grow(c.focus, 0.5))
+	}
+}
+
+// grow multiplies a length by a lognormal factor, and returns the logarithm of the ratio for that.
+func (c *chain) grow(e topology.Edge, sigma float64) float64 {
+	length, growth := c.Length(e, 0), sigma*c.rng.NormFloat64()
 	c.SetLength(e, 0, length*math.Exp(growth))
-	c.settle(e, growth-(c.Length(e, 0)-length)/c.MeanLength)
+	return growth - (c.Length(e, 0)-length)/c.MeanLength
 }
 
 // regraft moves the clade below the focus, with the branch above its parent, to
@@ -217,6 +227,9 @@ func (c *chain) stepRoot() {
 // shiftFork moves a forked root along its branch, which the data may say little about.
 func (c *chain) shiftFork() {
 	left, right := c.Children(c.Root.Reverse())
+	if c.Absent[left.Edge()] || c.Absent[right.Edge()] {
+		return
+	}
 	c.begin()
 	c.divide(c.Length(left.Edge(), 0)+c.Length(right.Edge(), 0), left.Edge(), right.Edge())
 	c.settle(left.Edge(), 0)
