@@ -13,6 +13,9 @@ import (
 // The range of a vector's logarithms during a fit, which starts them below 0.
 const leastLog, greatestLog = -16, 3
 
+// flatShape is the gamma shape beyond which the likelihood is too flat to lead a fit back.
+const flatShape = 10
+
 // fit lays the free values of a model out for the optimiser, and then the square roots of the lengths.
 type fit struct {
 	optimise.Problem
@@ -47,7 +50,12 @@ func (m *Model) Fit(ctx context.Context, tolerance float64, withLengths bool) fl
 		}
 		_, lower, upper := m.partitions[i].Model.Parameters()
 		for k := range own.SiteRates {
-			f.add(&own.SiteRates[k], &slopes.Parts[i].SiteRates[k], 1+m.Sites(i)/8, lower[k], upper[k])
+			curvature := 1 + m.Sites(i)/8
+			if k == m.partitions[i].Model.SiteParameters().Shape {
+				own.SiteRates[k] = min(own.SiteRates[k], math.Log(flatShape))
+				curvature = 1 + m.Sites(i)/8/(1+math.Exp(2*own.SiteRates[k]))
+			}
+			f.add(&own.SiteRates[k], &slopes.Parts[i].SiteRates[k], curvature, lower[k], upper[k])
 		}
 		sites += m.Sites(i)
 	}

@@ -9,6 +9,8 @@ import (
 	"phylo/internal/alphabet"
 	"phylo/internal/models"
 	"phylo/internal/simulate"
+	"phylo/internal/split"
+	"phylo/internal/topology"
 	"phylo/internal/tree"
 )
 
@@ -30,6 +32,20 @@ func (m *Model) Simulate(i, sites int, rng *rand.Rand) ([][]alphabet.Code, error
 		rows[nodeOf[tip]] = drawn[k]
 	}
 	return rows, nil
+}
+
+// Evolution returns a partition's processes by the nodes of source, which is the model's tree
+// but may have nodes along its branches. TaxonOf gives the taxon at each tip.
+func (m *Model) Evolution(i int, source *tree.Tree, taxonOf []int) simulate.Evolution {
+	p, edges, clades := m.partitions[i], map[split.Key]topology.Edge{}, m.Clades()
+	for _, e := range m.Branches() {
+		edges[clades[e]] = e
+	}
+	evolution := simulate.Evolution{Model: p.Model, RootFrequencies: p.RootFrequencies}
+	for _, key := range CladeKeys(source, taxonOf) {
+		evolution.Processes = append(evolution.Processes, p.Processes[edges[key]])
+	}
+	return evolution
 }
 
 // Replicate simulates a partition's sites, and blanks the cells that are missing or

@@ -27,7 +27,7 @@ type choiceFlags struct {
 func (f *choiceFlags) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&f.models, "models", "", "the candidates: 24, 88, all, protein, nuclear, mitochondrial, viral, morphological, or a `list` such as HKY+G,GTR+I+G")
-	flags.StringSliceVar(&f.criteria, "criterion", nil, "the `criteria`, of which the first decides: bic, aic, aicc, dt, hlrt, dlrt, hlrt-backward, dlrt-backward, hlrt-classical")
+	flags.StringSliceVar(&f.criteria, "criterion", nil, "the `criteria`, of which the first decides: bic, aic, aicc, dt, bf, hlrt, dlrt, hlrt-backward, dlrt-backward, hlrt-classical")
 	flags.BoolVar(&f.Merge, "merge-partitions", false, "join partitions that one model fits well enough")
 }
 
@@ -55,10 +55,11 @@ func (f *choiceFlags) identify(id run.Identity) run.Identity {
 
 type selectFlags struct {
 	choiceFlags
-	input inputFlags
-	model modelFlags
-	truth truthFlags
-	tree  string
+	input      inputFlags
+	model      modelFlags
+	truth      truthFlags
+	tree       string
+	shapePrior []float64
 }
 
 func newSelectCommand(a *app) *cobra.Command {
@@ -74,6 +75,7 @@ func newSelectCommand(a *app) *cobra.Command {
   parameters      the free ones, branch lengths included
   aic, aicc, bic  information criteria; the smallest is best
   dt              the expected error in the branch lengths
+  log_marginal    with bf: the marginal likelihood by stepping stones, and its error
   weight          the model's share of the evidence, by the first criterion
   chosen_by       the criteria that choose the model
   status          fitted, or skipped if it could be seen to have no chance
@@ -103,6 +105,9 @@ the distances behind it as PREFIX.impact.tsv.`,
 	f.truth.register(cmd)
 	flags.Float64Var(&f.TestLevel, "lrt-level", selection.DefaultTestLevel, "the `p-value` below which a likelihood-ratio test takes the richer model")
 	flags.Float64Var(&f.Confidence, "confidence", selection.DefaultConfidence, "the `weight` that a confidence set of models must reach")
+	flags.IntVar(&f.Stones.Count, "stones", selection.DefaultStones, "for bf: the `number` of stepping stones")
+	flags.IntVar(&f.Stones.Samples, "stone-samples", selection.DefaultStoneSamples, "for bf: the `number` of generations at each stone, in each of two runs")
+	flags.Float64SliceVar(&f.shapePrior, "shape-prior", nil, "for bf: the `median,sigma` of the gamma shape's lognormal prior (default 2,0.587405)")
 	a.addAnalysisFlags(cmd)
 	a.addBatchFlags(cmd, &f.input, "loci")
 	cmd.AddCommand(newSelectSummarizeCommand(a))
@@ -117,6 +122,13 @@ func (f *selectFlags) settle() error {
 	if !(f.Confidence > 0 && f.Confidence <= 1) {
 		errs = append(errs, fault.Input("--confidence is %v; give a weight above 0 and at most 1, such as 0.95", f.Confidence))
 	}
+	if s := f.Stones; s.Count < 1 || s.Count > 1000 || s.Samples < 10 || s.Samples > 100_000 {
+		errs = append(errs, fault.Input("give --stones from 1 to 1000, and --stone-samples from 10 to 100000"))
+	}
+	if p := f.shapePrior; p != nil && (len(p) != 2 || !(p[0] >= 0.05 && p[0] <= 100 && p[1] >= 0.01 && p[1] <= 2)) {
+		errs = append(errs, fault.Input("--shape-prior takes a median from 0.05 to 100 and a sigma from 0.01 to 2, as in 0.5,1"))
+	}
+	copy(f.Stones.ShapePrior[:], f.shapePrior)
 	if f.BIONJ = strings.EqualFold(f.tree, "bionj"); f.BIONJ {
 		f.tree = ""
 	}
@@ -178,7 +190,7 @@ func (a *app) selection(d *alignment.Dataset, path string, given *tree.Tree, f *
 	}
 	return analysis{
 		identity: f.truth.identify(f.identify(problemIdentity(p))).With("the tree", treeDigest(given)).With("-t bionj", f.BIONJ).
-			With("--search-each", f.SearchEach).With("--lrt-level", f.TestLevel).With("--confidence", f.Confidence).
+			With("--search-each", f.SearchEach).With("--lrt-level", f.TestLevel).With("--confidence", f.Confidence).With("the stepping stones", f.Stones).
 			With("--impact", f.Impact).With("--search", search.StrategyNames()[f.Effort]),
 		extraSuffixes: []string{schemeSuffix, impactSuffix},
 		compute: func(ctx context.Context, checkpoint *run.Checkpoint) (analysisResult, error) {

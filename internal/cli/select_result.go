@@ -99,6 +99,10 @@ func fixedOrMissing(value *float64, decimals int) any {
 
 func rankingTable(r selection.Result, rows []selection.Row) *report.Table {
 	table := &report.Table{Columns: []string{"model", "log_likelihood", "parameters", "aic", "aicc", "bic", "dt", "weight", "chosen_by", "status"}}
+	withMarginals := slices.Contains(r.Criteria, selection.BF)
+	if withMarginals {
+		table.Columns = append(table.Columns, "log_marginal", "log_marginal_error")
+	}
 	weighted := slices.IndexFunc(r.Criteria, func(c selection.Criterion) bool { return !c.IsTest() })
 	for _, row := range rows {
 		var weight any
@@ -113,6 +117,9 @@ func rankingTable(r selection.Result, rows []selection.Row) *report.Table {
 			fixedOrMissing(row.AIC, 4), fixedOrMissing(row.AICc, 4), fixedOrMissing(row.BIC, 4), fixedOrMissing(row.DT, 6),
 			weight, strings.Join(choosers(r, row.Name, func(c selection.Criterion) string { return string(c) }), ","), status,
 		})
+		if last := &table.Rows[len(table.Rows)-1]; withMarginals {
+			*last = append(*last, fixedOrMissing(row.LogMarginal, 2), fixedOrMissing(row.MarginalError, 2))
+		}
 	}
 	return table
 }
@@ -137,6 +144,10 @@ func (m *methods) selection(o selection.Options, r selection.Result) {
 	}
 	if r.Ranking != nil {
 		m.sayf("The model was chosen by %s among %s candidates, on %s.", r.Criteria[0].Title(), comma(len(r.Ranking.Models)), on)
+		if slices.Contains(r.Criteria, selection.BF) {
+			m.sayf("Marginal likelihoods were integrated over trees and parameters by stepping-stone sampling (%s).",
+				m.cite("Xie et al. 2011", "Xie W, Lewis PO, Fan Y, Kuo L, Chen M-H (2011). Improving marginal likelihood estimation for Bayesian phylogenetic model selection. Syst Biol 60:150–160.", "10.1093/sysbio/syq085"))
+		}
 		return
 	}
 	m.sayf("Each partition's model was chosen by %s, on %s.", r.Criteria[0].Title(), on)

@@ -14,6 +14,7 @@ import (
 
 	"phylo/internal/alignment"
 	"phylo/internal/alphabet"
+	"phylo/internal/branchwise"
 	"phylo/internal/evaluate"
 	"phylo/internal/fault"
 	"phylo/internal/run"
@@ -43,7 +44,11 @@ type simulation struct {
 	meanLength, rateSpread                        float64
 	redo                                          bool
 
+	varying varyingFlags
+
 	*app
+	marks    []branchwise.Selection // in the given tree
+	drawn    *branchwise.Saved      // the heterogeneous model of a lone alignment
 	evolver  evolver
 	alphabet *alphabet.Alphabet
 	models   []string   // with their values, by partition
@@ -70,10 +75,16 @@ codons under selection.`,
 		Example: `  phylo simulate -m 'HKY{4}+F{0.3,0.2,0.2,0.3}+G4{0.5}' --taxa 50 --sites 1000 --tree-out true.nwk > sim.fasta
   phylo simulate -m 'LG+G4{0.8}' -t genes.treefile --sites 400 --replicates 100 --out replicates
   phylo simulate -m MULTI4_MK+ASC --taxa 30 --sites 200
+  phylo simulate -m 'JC+NDCH2{30,60}+NDRH2{40,80}' --taxa 20 --sites 1000
+  phylo simulate -m JC -t tree.nwk --sites 5000 --branch A,C --class-model 'F81+F{0.1,0.4,0.4,0.1}'
   phylo simulate -m 'M8{3,0.95,0.3,1.5,2}' --taxa 20 --sites 900 --tree-out true.nwk --ancestors nodes.fasta`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if err := s.checkFlags(cmd.Flags().Changed); err != nil {
+			var err error
+			if s.modelText, err = s.varying.read(s.modelText); err != nil {
+				return err
+			}
+			if err := errors.Join(s.checkFlags(cmd.Flags().Changed), s.checkVarying(cmd.Flags().Changed)); err != nil {
 				return err
 			}
 			if err := s.load(); err != nil {
@@ -99,6 +110,7 @@ codons under selection.`,
 	flags.StringVar(&s.treeOut, "tree-out", "", "write the true tree to this `file`, a line for each replicate")
 	flags.IntVar(&s.replicates, "replicates", 1, "the `number` of alignments; needs --out")
 	flags.StringVar(&s.folder, "out", "", "write the alignments to this `folder`")
+	s.varying.register(cmd)
 	flags.BoolVar(&s.redo, "redo", false, "replace the replicates that the folder already holds")
 	return cmd
 }
@@ -110,9 +122,9 @@ func (s *simulation) checkFlags(given func(flag string) bool) error {
 			errs = append(errs, fault.Input(format, args...))
 		}
 	}
-	random := given("taxa")
-	refuseIf(s.modelText == "" && s.schemePath == "", "give a model with -m, such as -m 'HKY{4}+F{0.3,0.2,0.2,0.3}+G4{0.5}'")
-	refuseIf(random == (s.treePath != ""), "give either a tree with -t or the size of a random one with --taxa")
+	random, saved := given("taxa"), s.varying.saved != nil
+	refuseIf(s.modelText == "" && !saved && s.schemePath == "", "give a model with -m, such as -m 'HKY{4}+F{0.3,0.2,0.2,0.3}+G4{0.5}'")
+	refuseIf(random == (s.treePath != "") && !saved, "give either a tree with -t or the size of a random one with --taxa")
 	refuseIf(random && (s.taxa < 2 || s.taxa > maxSimulatedTaxa), "--taxa must be from 2 to %d", maxSimulatedTaxa)
 	refuseIf(s.treePath != "" && given("mean-length"), "--mean-length is for random trees; the tree of -t keeps its own lengths")
 	refuseIf(!(s.meanLength > 0 && s.meanLength <= maxMeanLength), "--mean-length must be above 0 and at most %d", maxMeanLength)
@@ -137,10 +149,16 @@ func (s *simulation) load() error {
 		if s.given, err = tree.ReadOne(s.treePath, s.stdin); err != nil {
 			return err
 		}
+		s.inputs = append(s.inputs, s.treePath)
+	}
+	if s.given != nil {
+		if s.varying.classModels != nil {
+			s.marks = branchwise.TakeMarks(s.given, func(string) bool { return false })
+		}
 		if err := s.makeNamesOneWord(); err != nil {
 			return err
 		}
-		s.inputs, s.taxa = append(s.inputs, s.treePath), len(s.given.Tips())
+		s.taxa = len(s.given.Tips())
 	}
 	cells := float64(s.taxa) * float64(s.sites)
 	if s.ancestorsOut != "" {
@@ -257,9 +275,10 @@ func (s *simulation) printOne(ctx context.Context) error {
 	}
 	return s.printJSON(struct {
 		simulated
-		Tree      string     `json:"tree"`
-		Sequences []sequence `json:"sequences"`
-	}{s.describe(), t.Newick(), sequences})
+		Tree          string            `json:"tree"`
+		Sequences     []sequence        `json:"sequences"`
+		Heterogeneous *branchwise.Saved `json:"heterogeneous,omitempty"`
+	}{s.describe(), t.Newick(), sequences, s.drawn})
 }
 
 // simulated holds the JSON keys that every simulation has.

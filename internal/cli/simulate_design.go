@@ -42,8 +42,9 @@ func (s *simulation) loadModels() error {
 	}
 	if s.schemePath != "" {
 		design.Blocks, err = s.loadBlocks()
+	} else if design.Blocks = make([]simulate.Block, 1); s.varying.saved != nil {
+		design.Blocks[0].Model, err = s.loadSaved()
 	} else {
-		design.Blocks = []simulate.Block{{}}
 		design.Blocks[0].Model, err = s.parseModel(s.modelText)
 	}
 	if err != nil {
@@ -54,9 +55,12 @@ func (s *simulation) loadModels() error {
 		if design.Rates != nil && b.Model.Ascertained() {
 			return fault.Input("--site-rates cannot go with +ASC, which discards sites; leave one of them out")
 		}
-		if texts = append(texts, b.Model.String()); b.Model.FreeParameters() > 0 && !slices.Contains(open, b.Model.String()) {
+		if texts = append(texts, cmp.Or(s.varying.file, b.Model.String()+s.varying.heterogeneity.String())); b.Model.FreeParameters() > 0 && !slices.Contains(open, b.Model.String()) {
 			open = append(open, b.Model.String())
 		}
+	}
+	if s.varying.varies() {
+		design.Change = s.change
 	}
 	s.evolver, s.models = design, texts
 	if len(open) > 0 {

@@ -17,6 +17,7 @@ const (
 	AICc Criterion = "aicc"
 	BIC  Criterion = "bic"
 	DT   Criterion = "dt"
+	BF   Criterion = "bf"
 
 	HLRT          Criterion = "hlrt"
 	DLRT          Criterion = "dlrt"
@@ -43,6 +44,7 @@ func rules() []rule {
 	return []rule{
 		information(BIC, "BIC"), information(AIC, "AIC"), information(AICc, "AICc"),
 		{Criterion: DT, title: "DT", scores: (*sweep).risks, weights: stats.RiskWeights},
+		{Criterion: BF, title: "Bayes factor", scores: (*sweep).marginalScores, weights: stats.Weights},
 		{Criterion: HLRT, title: "hLRT", walk: &stats.Walk{}},
 		{Criterion: DLRT, title: "dLRT", walk: &stats.Walk{Dynamic: true}},
 		{Criterion: HLRTBackward, title: "hLRT backward", walk: &stats.Walk{Backward: true}},

@@ -38,6 +38,8 @@ type Row struct {
 	DT            *float64 `json:"dt"`
 	// LogMarginal is the logarithm of the marginal likelihood, if that was estimated.
 	LogMarginal *float64 `json:"log_marginal"`
+	// MarginalError is its standard error.
+	MarginalError *float64 `json:"log_marginal_error,omitempty"`
 	// Weights has an entry for each criterion that was asked for and gives them.
 	Weights map[Criterion]float64 `json:"weights,omitempty"`
 	// Model has the fitted values, ready for -m.
@@ -70,6 +72,12 @@ func (s *sweep) rank(ctx context.Context) (Ranking, *candidate, error) {
 	if len(fitted) == 0 {
 		return Ranking{}, nil, fault.Input("the data are impossible under every one of the models; add others to --models")
 	}
+	if slices.Contains(s.Criteria, BF) {
+		if err := s.estimateMarginals(ctx, s.problem); err != nil {
+			return Ranking{}, nil, err
+		}
+		s.warnOfCloseMarginals(fitted)
+	}
 	scores := map[Criterion][]float64{}
 	for _, c := range slices.Concat([]Criterion{AIC, AICc, BIC, DT}, s.Criteria) {
 		if scores[c] == nil && !c.IsTest() {
@@ -82,6 +90,9 @@ func (s *sweep) rank(ctx context.Context) (Ranking, *candidate, error) {
 		rows[i] = Row{
 			Name: c.name, LogLikelihood: new(c.best.logLikelihood), Parameters: c.parameters + s.otherParameters, Model: c.best.model.String(),
 			AIC: &scores[AIC][i], AICc: &scores[AICc][i], BIC: &scores[BIC][i], DT: &scores[DT][i], Weights: map[Criterion]float64{},
+		}
+		if m := s.marginals[c]; m != nil {
+			rows[i].LogMarginal, rows[i].MarginalError = &m.Log, &m.Error
 		}
 	}
 	for _, c := range s.Criteria {

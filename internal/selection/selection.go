@@ -45,6 +45,7 @@ type Choices struct {
 	Effort search.Strategy
 	// TestLevel is for the likelihood-ratio tests, and Confidence for the confidence sets.
 	TestLevel, Confidence float64
+	Stones                Stones
 }
 
 // Options configure a selection.
@@ -138,6 +139,10 @@ func (c Choices) Check(p *problem.Problem) error {
 	refuse(c.Merge && !several, "--merge-partitions needs two or more partitions; give them with -p")
 	refuse(c.Merge && len(p.Unchosen) > maxMerged, "--merge-partitions takes up to %d partitions, and there are %d", maxMerged, len(p.Unchosen))
 	refuse(c.Merge && len(c.Criteria) > 0 && !c.Criteria[0].isInformation(), "--merge-partitions needs bic, aic or aicc as the first criterion")
+	if slices.Contains(c.Criteria, BF) {
+		refuse(several, "--criterion bf is for a single partition; use bic, or give each partition as an alignment of its own")
+		refuse(len(p.Data.Taxa) < 2 || len(p.Data.Taxa) > maxStoneTaxa, "--criterion bf takes 2 to %d taxa, and there are %d", maxStoneTaxa, len(p.Data.Taxa))
+	}
 	refuse(c.SearchEach && several, "--search-each is for a single partition, since partitions share their tree")
 	refuse(c.BIONJ && len(p.Names) > distance.MaxTaxa, "-t bionj takes up to %d different sequences, and there are %d; leave it out", distance.MaxTaxa, len(p.Names))
 	covered := false
@@ -262,7 +267,7 @@ func chooseModel(ctx context.Context, p *problem.Problem, t *topology.Tree, o Op
 		}
 	}
 	s := &sweep{
-		field: f, Options: o, how: newFitter(part.Patterns, freeLengths, o.Absent), start: &fit{model: part.Model, tree: t.State(), rate: part.Rate},
+		field: f, Options: o, problem: p, how: newFitter(part.Patterns, freeLengths, o.Absent), start: &fit{model: part.Model, tree: t.State(), rate: part.Rate},
 		sites: p.Sites(), otherParameters: p.Parameters() - part.Model.FreeParameters() - countTrue(o.Absent),
 	}
 	ranking, chosen, err := s.rank(ctx)

@@ -8,7 +8,9 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"phylo/internal/mcmc"
 	"phylo/internal/models"
+	"phylo/internal/problem"
 	"phylo/internal/run"
 	"phylo/internal/search"
 )
@@ -28,8 +30,10 @@ const (
 type sweep struct {
 	*field
 	Options
-	how   fitter
-	start *fit
+	// problem is needed only for marginal likelihoods.
+	problem *problem.Problem
+	how     fitter
+	start   *fit
 	// sites is the size of the sample, and otherParameters counts those outside the model.
 	sites, otherParameters int
 
@@ -39,8 +43,10 @@ type sweep struct {
 	row map[string]*candidate
 	// screened holds a rough fit of each process, if that was made.
 	screened map[string]*fit
-	waves    int
-	shown    float64 // the share of the work that will seem done after this wave
+	// marginals holds the marginal likelihoods that were estimated.
+	marginals map[*candidate]*mcmc.Marginal
+	waves     int
+	shown     float64 // the share of the work that will seem done after this wave
 }
 
 // attempt is a fit to be made.

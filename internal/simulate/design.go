@@ -31,6 +31,8 @@ type Block struct {
 // Design says how each site evolves. Its blocks have one alphabet, and share out all the sites.
 type Design struct {
 	Blocks []Block
+	// Change, if not nil, says how a block's model changes over a tree.
+	Change func(m *models.Model, t *tree.Tree, rng *rand.Rand) (Evolution, error)
 	// Rates, if not nil, multiplies each site's rate. It cannot go with +ASC.
 	Rates []float64
 }
@@ -40,8 +42,17 @@ func (d Design) Evolve(t *tree.Tree, sites int, ancestors bool, rng *rand.Rand) 
 	if err := checkLengths(t); err != nil {
 		return nil, err
 	}
+	draw := func(b Block, rates []float64, sites int) (_ Rows, err error) {
+		evolution := homogeneous(t, b.Model)
+		if d.Change != nil {
+			if evolution, err = d.Change(b.Model, t, rng); err != nil {
+				return nil, err
+			}
+		}
+		return lineage{t, evolution, rates, ancestors, rng}.draw(sites)
+	}
 	if len(d.Blocks) == 1 {
-		return lineage{t, homogeneous(t, d.Blocks[0].Model), d.Rates, ancestors, rng}.draw(sites)
+		return draw(d.Blocks[0], d.Rates, sites)
 	}
 	all := make(Rows, t.Len())
 	for _, b := range d.Blocks {
@@ -49,7 +60,7 @@ func (d Design) Evolve(t *tree.Tree, sites int, ancestors bool, rng *rand.Rand) 
 		for i := 0; d.Rates != nil && i < len(b.Columns); i++ {
 			rates = append(rates, d.Rates[b.Columns[i]])
 		}
-		rows, err := lineage{t, homogeneous(t, b.Model), rates, ancestors, rng}.draw(len(b.Columns))
+		rows, err := draw(b, rates, len(b.Columns))
 		if err != nil {
 			return nil, err
 		}

@@ -41,7 +41,7 @@ func homogeneous(t *tree.Tree, m *models.Model) Evolution {
 
 // Along is Sequences with a process for each branch.
 func Along(t *tree.Tree, m Evolution, sites int, rng *rand.Rand) (names []string, rows [][]alphabet.Code, err error) {
-	if err := CheckLengths(t); err != nil {
+	if err := checkLengths(t); err != nil {
 		return nil, nil, err
 	}
 	all, err := lineage{Tree: t, model: m, rng: rng}.draw(sites)
@@ -85,8 +85,7 @@ func (l lineage) draw(sites int) (Rows, error) {
 	return rows, nil
 }
 
-// CheckLengths refuses a tree that sequences cannot evolve along.
-func CheckLengths(t *tree.Tree) error {
+func checkLengths(t *tree.Tree) error {
 	if t.TipCounts()[t.Root()] < 2 {
 		return t.Errorf(t.Root(), "the tree has one tip; simulation needs at least two")
 	}
