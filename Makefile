@@ -1,7 +1,7 @@
 # How many times `make bench` measures each benchmark.
 COUNT ?= 3
 
-.PHONY: build test lint generate bench dist test-workflow
+.PHONY: build test lint generate bench bench-wide dist test-workflow
 
 build:
 	go build -o phylo ./cmd/phylo
@@ -18,7 +18,13 @@ generate:
 	go generate ./...
 
 bench:
-	go test ./bench -run '^$$' -bench . -benchtime 1x -count $(COUNT)
+	go test ./bench -run '^$$' -bench '^BenchmarkInfer$$' -benchtime 1x -count $(COUNT)
+
+# Peers are stopped once they have had PEER_LIMIT times phylo's CPU time.
+PEER_LIMIT ?= 10
+
+bench-wide:
+	go test ./bench -run '^$$' -bench '^BenchmarkWide$$' -benchtime 1x -timeout 0 -peer-limit $(PEER_LIMIT)
 
 # Without goreleaser on the path, micromamba fetches it from conda-forge.
 GORELEASER ?= $(or $(shell command -v goreleaser),build/goreleaser/bin/goreleaser)

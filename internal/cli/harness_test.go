@@ -17,7 +17,7 @@ type outcome struct {
 }
 
 // runPhylo runs a command line with the given standard input.
-func runPhylo(t *testing.T, stdin string, args ...string) outcome {
+func runPhylo(t testing.TB, stdin string, args ...string) outcome {
 	t.Helper()
 	var stdout, stderr strings.Builder
 	status := Run(t.Context(), args, strings.NewReader(stdin), &stdout, &stderr)
@@ -25,7 +25,7 @@ func runPhylo(t *testing.T, stdin string, args ...string) outcome {
 }
 
 // ok requires that the command succeeded, and returns its standard output.
-func (o outcome) ok(t *testing.T) string {
+func (o outcome) ok(t testing.TB) string {
 	t.Helper()
 	require.Equal(t, statusDone, o.status, o.stderr)
 	return o.stdout

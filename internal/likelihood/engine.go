@@ -8,6 +8,8 @@
 package likelihood
 
 import (
+	"slices"
+
 	"phylo/internal/alignment"
 	"phylo/internal/kernel"
 	"phylo/internal/models"
@@ -144,16 +146,15 @@ func New(t *topology.Tree, partitions []*Partition, o Options) *Engine {
 // shared by all the sites of a pattern, against the gains that a search must see.
 func precisionFor(partitions []*Partition) kernel.Precision {
 	for _, p := range partitions {
-		if p.Model.Ascertained() { // 1-P(constant) cancels
+		if p.Model.Ascertained() || isHeavy(p.Patterns) { // with +ASC, 1-P(constant) cancels
 			return kernel.Double
-		}
-		for _, weight := range p.Patterns.Weights {
-			if weight > 20000 {
-				return kernel.Double
-			}
 		}
 	}
 	return kernel.Single
+}
+
+func isHeavy(p *alignment.Patterns) bool {
+	return slices.ContainsFunc(p.Weights, func(weight int) bool { return weight > 20000 })
 }
 
 // Tree returns the tree that e follows.

@@ -2,6 +2,7 @@ package likelihood
 
 import (
 	"bytes"
+	"slices"
 
 	"phylo/internal/alignment"
 	"phylo/internal/alphabet"
@@ -27,11 +28,15 @@ type Memory struct {
 // SearchMemory estimates the memory of a search of d.
 func SearchMemory(d *alignment.Dataset) Memory {
 	const (
-		categories, element = 4, 4
-		narrowed            = 0.7 // the share of the categories that Narrow leaves, typically
-		garbage             = 1.12
-		negligible          = 8 << 20
+		categories = 4
+		narrowed   = 0.7 // the share of the categories that Narrow leaves, typically
+		garbage    = 1.12
+		negligible = 8 << 20
 	)
+	element := 4.0
+	if slices.ContainsFunc(d.Parts, isHeavy) {
+		element = 8
+	}
 	var fixed, least, all, gradient float64
 	for _, p := range d.Parts {
 		taxa, patterns, states := float64(len(p.Rows)), float64(len(p.Weights)), float64(p.Alphabet.States)
