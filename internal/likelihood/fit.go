@@ -86,6 +86,9 @@ type jointFit struct {
 	lengths int // where they start
 	// meanHeld makes each rate relative to the mean of them all.
 	meanHeld bool
+	// floors, if the rates and the lengths are both fitted, holds each set's least length. It falls as
+	// the mean rate rises, or the fit would shrink the empty branches by trading one for the other.
+	floors []float64
 }
 
 func (e *Engine) fitJointly(ctx context.Context, tolerance float64, lengths, rates bool) float64 {
@@ -101,7 +104,9 @@ func (e *Engine) fitJointly(ctx context.Context, tolerance float64, lengths, rat
 		f.blocks = append(f.blocks, &block{part: p, start: len(x), end: len(x) + len(own), scale: scale})
 		x, problem.Lower, problem.Upper = append(x, own...), append(problem.Lower, lower...), append(problem.Upper, upper...)
 	}
-	f.lengths = len(x)
+	if f.lengths = len(x); scale && lengths {
+		f.floors = make([]float64, len(e.solvers))
+	}
 	for i := 0; lengths && i < len(e.curvatures); i++ {
 		x = append(x, math.Sqrt(e.tree.Length(topology.Edge(i/e.tree.Sets()), i%e.tree.Sets())))
 		problem.Lower, problem.Upper = append(problem.Lower, math.Sqrt(e.minLength)), append(problem.Upper, math.Sqrt(MaxLength))
@@ -135,10 +140,16 @@ func (f *jointFit) set(x []float64) {
 	if f.meanHeld {
 		f.divideRates()
 	}
+	for set, mean := range f.meanRates()[:len(f.floors)] {
+		f.floors[set] = f.minLength / mean
+	}
 	for i, root := range x[f.lengths:] {
 		length := root * root
 		if root > 0 && root <= math.Sqrt(f.minLength) {
 			length = f.minLength
+		}
+		if root > 0 && f.floors != nil {
+			length += f.floors[i%f.tree.Sets()] - f.minLength
 		}
 		f.tree.SetLength(topology.Edge(i/f.tree.Sets()), i%f.tree.Sets(), length)
 	}
@@ -165,11 +176,19 @@ func (f *jointFit) evaluate(x, slopes []float64) (value float64) {
 		})
 	}
 	roots, byRoots := x[f.lengths:], slopes[f.lengths:]
+	byFloor := make([]float64, len(f.solvers))
 	for _, b := range f.blocks {
 		value -= b.value
 		for i := b.LengthSet; i < len(roots); i += f.tree.Sets() {
-			byRoots[i] += 2 * roots[i] * b.gradient.lengths[i/f.tree.Sets()]
+			if slope := b.gradient.lengths[i/f.tree.Sets()]; roots[i] > 0 {
+				byRoots[i], byFloor[b.LengthSet] = byRoots[i]+2*roots[i]*slope, byFloor[b.LengthSet]+slope
+			}
 		}
+	}
+	for i := 0; f.floors != nil && i < len(f.blocks); i++ {
+		b := f.blocks[i]
+		floor, share := f.floors[b.LengthSet], b.Rate*b.sites/f.solvers[b.LengthSet].sites
+		slopes[b.end-1] -= byFloor[b.LengthSet] * floor * share * floor / f.minLength
 	}
 	if f.meanHeld { // raising one rate lowers them all
 		all := 0.0
@@ -195,12 +214,18 @@ func (f *jointFit) precondition(v []float64, held []bool) {
 	}
 }
 
-// divideRates divides the rates of each set's partitions by their mean, and returns the means.
-func (e *Engine) divideRates() []float64 {
+// meanRates returns the mean rate of each set's partitions.
+func (e *Engine) meanRates() []float64 {
 	means := make([]float64, len(e.solvers))
 	for _, p := range e.parts {
 		means[p.LengthSet] += p.Rate * p.sites / e.solvers[p.LengthSet].sites
 	}
+	return means
+}
+
+// divideRates divides the rates by those means, and returns them.
+func (e *Engine) divideRates() []float64 {
+	means := e.meanRates()
 	for _, p := range e.parts {
 		p.Rate /= means[p.LengthSet]
 	}
@@ -213,9 +238,11 @@ func (e *Engine) normaliseRates() {
 	means := e.divideRates()
 	for edge := range topology.Edge(e.tree.Edges()) {
 		for set, mean := range means {
-			if length := e.tree.Length(edge, set); length > e.minLength {
-				e.tree.SetLength(edge, set, min(max(length*mean, e.minLength), MaxLength))
+			length := min(e.tree.Length(edge, set)*mean, MaxLength)
+			if length > 0 && length < 1.001*e.minLength {
+				length = e.minLength
 			}
+			e.tree.SetLength(edge, set, length)
 		}
 	}
 }
