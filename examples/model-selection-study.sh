@@ -70,9 +70,9 @@ draw() {
 			state = (state + (state % 65521) ^ 2 + 4 * number + substr(set, 2)) % 2147483646 + 1
 		}
 		seed = state
-		taxa = int(logUniform(6, ENVIRON["TAXA"] + 1))
+		taxa = int(logUniform(5, ENVIRON["TAXA"] + 1))
 		sites = 150 * int(logUniform(150, ENVIRON["SITES"] + 150) / 150)
-		mean = logUniform(0.02, 0.25)
+		mean = logUniform(0.16, 5.18) / (2 * taxa - 3) # the middle of the tree lengths in the paper
 		kappa = logUniform(1.5, 8)
 		for (i = 1; i <= 4; i++) base[i] = near(1, 1.5)
 
@@ -109,7 +109,7 @@ analyse() {
 		--tree-out "$prefix.nwk" --ancestors "$prefix.nodes" --seed "$seed" --quiet >"$prefix.fasta"
 	"$PHYLO" select-model "$prefix.fasta" --models 24 --criterion "$CRITERIA" -t bionj --search-each --impact \
 		--true-tree "$prefix.nwk" --true-root "$prefix.nodes" -o outgroup ${known[@]+"${known[@]}"} \
-		--no-files --json --quiet -T 1 >"$prefix.unfinished"
+		--no-files --json --quiet -T 1 >"$prefix.unfinished" 2>"$prefix.log" || { cat -- "$prefix.log" >&2; return 1; }
 	mv -- "$prefix.unfinished" "$prefix.json"
 }
 export -f draw analyse

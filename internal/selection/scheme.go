@@ -141,7 +141,7 @@ func (s *schemer) appraiseRest(ctx context.Context) (bool, error) {
 }
 
 func (s *schemer) appraise(ctx context.Context, u *subset, o Options) (appraisal, error) {
-	f, err := o.Models.field(u.data, u.fit.model.Ascertained())
+	f, err := o.field(u.data, u.fit.model.Ascertained())
 	if err != nil {
 		return appraisal{}, err
 	}

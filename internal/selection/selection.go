@@ -149,7 +149,7 @@ func (c Choices) Check(p *problem.Problem) error {
 	for _, i := range p.Unchosen {
 		part := p.Partitions[i]
 		covered = covered || c.Models.covers(part.Patterns.Alphabet.Type)
-		f, err := c.Models.field(part.Patterns, part.Model.Ascertained())
+		f, err := c.field(part.Patterns, part.Model.Ascertained())
 		if err != nil {
 			return errors.Join(append(errs, err)...)
 		}
@@ -257,7 +257,7 @@ func countTrue(marks []bool) (count int) {
 
 func chooseModel(ctx context.Context, p *problem.Problem, t *topology.Tree, o Options) (Result, error) {
 	part := p.Partitions[0]
-	f, err := o.Models.field(part.Patterns, part.Model.Ascertained())
+	f, err := o.field(part.Patterns, part.Model.Ascertained())
 	if err != nil {
 		return Result{}, err
 	}

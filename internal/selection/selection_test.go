@@ -77,6 +77,12 @@ func TestSkippedModelsHaveNoWeight(t *testing.T) {
 	}
 }
 
+func TestInvariantSitesAreNotMistakenForGamma(t *testing.T) {
+	// Here +I+G has a second optimum, with a tiny shape and no invariant sites.
+	d := fixture.Simulate(t, fixture.Recipe{Model: "K80{2}+I{0.6}", Taxa: 20, Sites: 1500, MeanLength: 0.05, Seed: 1}).Dataset
+	assert.Equal(t, "K80+I", mustRun(t, d, "", Options{Choices: Choices{Criteria: []Criterion{BIC}}}).Ranking.Choices[BIC])
+}
+
 func TestSearchingUnderEachModelOnlyGains(t *testing.T) {
 	d := fixture.Simulate(t, fixture.Recipe{Model: "HKY{5}+G4{0.3}", Taxa: 14, Sites: 200, MeanLength: 0.2, Seed: 5}).Dataset
 	fixed := mustRun(t, d, "24", Options{Choices: Choices{BIONJ: true}}).Ranking

@@ -133,6 +133,13 @@ type field struct {
 	maySkip bool
 }
 
+// field returns the candidates for a partition. DT gives every model some weight, so if it is named none is skipped.
+func (c Choices) field(data *alignment.Patterns, ascertained bool) (*field, error) {
+	f, err := c.Models.field(data, ascertained)
+	f.maySkip = f.maySkip && !slices.Contains(c.Criteria, DT)
+	return f, err
+}
+
 // field returns the candidates for some data. Either all have +ASC or none has, so that they compare.
 func (s Set) field(data *alignment.Patterns, ascertained bool) (*field, error) {
 	kind := data.Alphabet.Type

@@ -70,6 +70,10 @@ func (s *sweep) fitAll(ctx context.Context) error {
 			break
 		}
 	}
+	// A fit that is stuck below a nested one would mislead every start and forecast made from it.
+	if err := s.mend(ctx); err != nil {
+		return err
+	}
 	return s.fitRest(ctx)
 }
 
@@ -201,6 +205,9 @@ func (s *sweep) fitRow(ctx context.Context) error {
 		}
 		form, base := c.model.SiteRates(), s.column[c.process].own
 		starts := []models.SiteRates{translate(base.model.SiteRates(), form)}
+		if form.Invariant > 0 && form.Shape > 0 { // either +I or +G may come to explain the constant sites
+			starts = append(starts, models.SiteRates{Invariant: 0.8 * float64(s.data.ConstantSites()) / float64(len(s.data.Columns)), Shape: 2})
+		}
 		for _, other := range known { // of which the last has the most categories
 			if rates := other.own.model.SiteRates(); other.process == c.process && isFree(form) && isFree(rates) && len(form.Categories)-len(rates.Categories) <= 1 && other.parameters < c.parameters {
 				base, starts = other.own, guesses(rates, form)
@@ -286,10 +293,11 @@ func (s *sweep) prospects(candidates []*candidate) map[*candidate]float64 {
 		if row.own == nil {
 			continue
 		}
-		loss := top - row.own.logLikelihood + s.column[row.process].own.logLikelihood - s.column[c.process].own.logLikelihood
+		loss := top - row.best.logLikelihood + s.column[row.process].own.logLikelihood - s.column[c.process].own.logLikelihood
 		hope := top - forecastShare*loss + forecastSlack
 		for _, richer := range fitted {
-			if bound := richer.own.logLikelihood + forecastSlack; bound < hope && richer.model.Nests(c.model) {
+			// Richer rates among sites give no sure bound, since their fit may be at a lesser optimum.
+			if bound := richer.best.logLikelihood + forecastSlack; bound < hope && richer.sites == c.sites && richer.model.NestsProcess(c.model) {
 				hope = bound
 			}
 		}
