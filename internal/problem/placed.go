@@ -24,6 +24,9 @@ const NoArc topology.Arc = -1
 
 // Place converts a tree as Topology does, and keeps track of its nodes. The problem must have KeepCopies.
 func (p *Problem) Place(source *tree.Tree) (Placed, error) {
+	if source.IsTip(source.Root()) {
+		return Placed{}, source.Errorf(source.Root(), "this is a name and not a tree; check that the file holds Newick trees")
+	}
 	source, taxa, err := p.match(source, true)
 	if err != nil {
 		return Placed{}, err
