@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -61,7 +62,7 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 }
 
 func (a *app) execute(ctx context.Context, root *cobra.Command) int {
-	if err := refusePeerFlags(root, a.args); err != nil {
+	if err := cmp.Or(refuseSplitModel(a.args), refusePeerFlags(root, a.args)); err != nil {
 		cmd, _, _ := root.Find(a.args)
 		return a.conclude(ctx, cmd, err)
 	}

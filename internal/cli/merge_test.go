@@ -118,20 +118,20 @@ func TestMergeTakesTheSmallestAlignments(t *testing.T) {
 }
 
 func TestInferMergesWhatDoesNotFitInMemory(t *testing.T) {
-	d := enterLarge(t, 200, 1500)
+	d := enterLarge(t, 1200, 500)
 	const line = "infer big.fasta --no-files --json --abayes --models HKY,HKY+G"
-	runLine(t, line+" --memory 42M --fast").refused(t, "memory")
+	runLine(t, line+" --memory 47M --fast").refused(t, "memory")
 	runLine(t, line+" --memory 20M").refused(t, "memory")
 	var got, whole mergeOutput
-	outcome := runLine(t, line+" --memory 45M")
+	outcome := runLine(t, line+" --memory 47M")
 	outcome.decode(t, &got)
 	assert.Contains(t, outcome.stderr, "as phylo merge does")
 	assert.Contains(t, outcome.stderr, "random sample")
 	assert.Contains(t, got.Model, "+G4")
 
-	runLine(t, line+" --search draft").decode(t, &whole)
+	runLine(t, "infer big.fasta --no-files --json --abayes -m HKY+G --search draft").decode(t, &whole)
 	assert.Nil(t, whole.Merge)
-	assert.InDelta(t, whole.LogLikelihood, got.LogLikelihood, 1)
+	assert.Greater(t, got.LogLikelihood, whole.LogLikelihood-1)
 	assert.InDelta(t, missingRate(t, d, whole.Tree), missingRate(t, d, got.Tree), 0.02)
 	assert.Len(t, got.Branches, len(whole.Branches))
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -89,6 +91,22 @@ func (a *app) searchOptions(p *problem.Problem, extra int64) (o search.Options, 
 		o.Engine.MessageBytes = messages
 	}
 	return o, int(min(int64(a.threads), 1+o.SpareMemory/needed)), err
+}
+
+// refuseSplitModel recognises a model string that the shell has expanded, as it
+// makes F{1,2} into F1 F2. The first of those could pass for another model.
+func refuseSplitModel(args []string) error {
+	for i := 0; i+2 < len(args); i++ {
+		if args[i] != "-m" && args[i] != "--model" {
+			continue
+		}
+		name := args[i+1][:max(strings.IndexAny(args[i+1], "0123456789"), 0)]
+		rest, repeated := strings.CutPrefix(args[i+2], name)
+		if _, err := os.Stat(args[i+2]); name != "" && repeated && strings.IndexAny(rest, "0123456789") == 0 && err != nil {
+			return fmt.Errorf("the shell seems to have split the model into %s, %s and so on; put it in single quotes, or separate the values in braces with /", args[i+1], args[i+2])
+		}
+	}
+	return nil
 }
 
 // chooseModels selects the models that neither -m nor the partition file gave, and says what is to be analysed.

@@ -24,6 +24,11 @@ func TestPeersFlagsGetOurs(t *testing.T) {
 	assert.FileExists(t, "-pre.treefile")
 }
 
+func TestAModelThatTheShellExpandedIsRefused(t *testing.T) {
+	runLine(t, "infer five.fasta -m HKY{3}+F0.3 HKY{3}+F0.2 HKY{3}+F0.2 HKY{3}+F0.3").refused(t, "single quotes")
+	runLine(t, "infer -m GTR20 GTR4 GTR1 GTR1 GTR5 five.fasta").refused(t, "single quotes")
+}
+
 func TestVersionNamesTheBuild(t *testing.T) {
 	t.Setenv("PHYLO_KERNELS", "go")
 	assert.Regexp(t, `^phylo `+version+` \(commit \S+, go kernels, `, runLine(t, "version").ok(t))

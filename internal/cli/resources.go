@@ -88,6 +88,8 @@ func (a *app) allowedMemory() (bytes int64, by string) {
 	consider("this machine", limit, err)
 	limit, err = memlimit.FromCgroup()
 	consider("the cgroup", limit, err)
+	limit, err = ulimitBytes()
+	consider("ulimit", limit, err)
 	limit, err = strconv.ParseUint(os.Getenv("SLURM_MEM_PER_NODE"), 10, 32)
 	consider("Slurm", limit*humanize.MiByte, err)
 	return bytes, by
@@ -106,10 +108,9 @@ func (a *app) requireMemory(needed int64) error {
 		humanize.Bytes(uint64(needed)), by, humanize.Bytes(uint64(allowed)))
 }
 
-// limitRuntime makes the garbage collector, too, keep to -T and --memory.
+// limitRuntime makes the garbage collector, too, keep to the threads and the memory allowed.
 func (a *app) limitRuntime() {
 	runtime.GOMAXPROCS(a.threads)
-	if a.memory > 0 {
-		debug.SetMemoryLimit(a.memory)
-	}
+	allowed, _ := a.allowedMemory()
+	debug.SetMemoryLimit(allowed)
 }

@@ -39,7 +39,9 @@ func fitAfresh(ctx context.Context, t *topology.Tree, parts []*likelihood.Partit
 	}
 	r := newRefitter(fit, parts, o)
 	r.engine.Narrow(fitLoss)
-	for r.swapEach(ctx, nil) {
+	// Each fit narrows the engine afresh, which can undo the same swap time after time.
+	const maxRounds = 10
+	for round := 0; round < maxRounds && r.swapEach(ctx, nil); round++ {
 		r.engine.Fit(ctx, fitTolerance, fitLoss)
 	}
 	return r, ctx.Err()

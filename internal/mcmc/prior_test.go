@@ -291,15 +291,19 @@ func plan(w world, seed uint64, start func(run int) *branchwise.Model) Plan {
 
 func TestRunWithoutDataGivesThePrior(t *testing.T) {
 	w := newWorld(t, 5, 0, false, FosterPriors(), "GTR+G4+NDCH2")
-	r, err := Run(t.Context(), Options{Generations: 2000 * thoroughness(), Chains: 2, Plan: plan(w, 1, func(int) *branchwise.Model {
-		return w.start(t, nil, rand.New(rand.NewPCG(1, 1)))
-	})})
+	p := plan(w, 1, func(int) *branchwise.Model { return w.start(t, nil, rand.New(rand.NewPCG(1, 1))) })
+	p.Runs, p.Workers = 12, 2
+	r, err := Run(t.Context(), Options{Generations: 800 * thoroughness(), Chains: 2, Plan: p})
 	require.NoError(t, err)
 	for name, mean := range map[string]float64{"tree_length": 0.7, "shape": 1.1, "exchange_AG": 1. / 6, "composition_A": 0.25, "composition_leaf_concentration": 5000.5} {
-		column := slices.Index(r.Columns, name)
-		got, deviation := stat.MeanStdDev(r.Column(column)[0], nil)
-		assert.InDelta(t, mean, got, 4*deviation/math.Sqrt(r.Sizes[column]), name)
-		assert.Greater(t, r.Sizes[column], 30.0, name)
+		// The error comes from independent runs. One run understates it, since it seldom visits the simplex's corners.
+		var means []float64
+		for _, trace := range r.Column(slices.Index(r.Columns, name)) {
+			means = append(means, stat.Mean(trace, nil))
+		}
+		got, deviation := stat.MeanStdDev(means, nil)
+		assert.InDelta(t, mean, got, 4*stat.StdErr(deviation, float64(p.Runs)), name)
+		assert.InEpsilon(t, mean, got, 0.1, name)
 	}
 	require.Len(t, r.Frequencies, 10)
 	for _, share := range r.Frequencies {

@@ -47,6 +47,7 @@ type climber struct {
 	keys    *topology.Keys
 	terrain *terrain // nil unless kicks are being made
 	value   float64  // the log-likelihood, from the engine's stored messages
+	record  float64  // the highest value of the climb under way
 	lost    float64  // what those lacked of the whole at the latest call of narrow
 
 	queue, round []topology.Edge
@@ -241,6 +242,11 @@ func (c *climber) settle(subtree topology.Arc, gap topology.Edge, walk []topolog
 			c.value = c.engine.OptimiseEdge(a.Edge(), edgeTolerance)
 		}
 	}
+	// Rounding can take back what a move gained. Waking its neighbours then would let a climb go round for ever.
+	if c.allowance == 0 && c.value <= c.record {
+		return
+	}
+	c.record = c.value
 	c.enqueue(c.arcs)
 	c.enqueueAround(subtree.Edge(), c.wake)
 	c.enqueueAround(gap, c.wake)

@@ -24,7 +24,7 @@ func (c *climber) beginDraft(ctx context.Context, constraint *topology.Constrain
 	c.interchangeAll(ctx, constraint, 1)
 
 	c.narrow(draftLoss)
-	c.funnel = draftFunnel(c.meanChanges())
+	c.funnel, c.record = draftFunnel(c.meanChanges()), c.value
 	c.enqueue(c.tree.PreOrder(nil, c.tree.Top()))
 }
 

@@ -24,10 +24,11 @@ func perturbations() []perturbation {
 // tree, its terrain and rng, so any copy of the tree can do it.
 func (c *climber) kick(ctx context.Context, centre topology.Edge, perturb perturbation, rng *rand.Rand) (topology.Patch, float64) {
 	before := c.engine.LogLikelihood(centre)
-	c.value = before
+	c.value, c.record = before, math.Inf(-1)
 	c.tree.Begin()
 	defer c.tree.Undo()
 	perturb(ctx, c, centre, rng)
+	c.record = c.value
 	if !c.mend(ctx, before-lostCause) {
 		return topology.Patch{}, math.Inf(-1)
 	}

@@ -264,6 +264,7 @@ func (s *searcher) quota() int { return max(5e8/s.engine.Cost(), 100) }
 func (s *searcher) climb(ctx context.Context) {
 	s.engine.Narrow(searchLoss)
 	s.value, s.funnel = s.engine.LogLikelihood(0), wideFunnel(s.meanChanges())
+	s.record = s.value
 	for _, e := range s.state.Queue {
 		s.enqueue([]topology.Arc{e.Arc()})
 	}

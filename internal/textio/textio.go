@@ -4,9 +4,11 @@ package textio
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
+	"runtime/debug"
 
 	"github.com/shenwei356/xopen"
 	"golang.org/x/text/encoding/unicode"
@@ -17,6 +19,21 @@ import (
 
 // MaxBytes is the most text that one file may hold, after decompression.
 const MaxBytes int64 = 4 << 30
+
+// Limit lowers MaxBytes to what the process's memory limit leaves room for: text
+// from a pipe is held twice for a moment, and any is held again once it is parsed.
+func Limit() int64 {
+	const least = 16 << 20 // below this, the analysis can say better what it needs
+	return min(MaxBytes, max(debug.SetMemoryLimit(-1)/3, least))
+}
+
+// pastLimit words an amount of text that is more than Limit.
+func pastLimit() string {
+	if Limit() < MaxBytes {
+		return fmt.Sprintf("more than %d MB of text, which is the limit with the memory allowed; allow three times its size", Limit()/1e6)
+	}
+	return fmt.Sprintf("more than %d GiB of text, which is the limit", MaxBytes>>30)
+}
 
 // trustedBytes is how much of an archive is held in memory before its full size is known.
 const trustedBytes = 128 << 20
@@ -33,7 +50,7 @@ func Name(path string) string {
 // gzip, xz, zstd and bzip2 compression, obeys a byte-order mark, and ends
 // every line with \n alone. Other bytes are left as they are.
 func ReadFile(path string, stdin io.Reader) ([]byte, error) {
-	text, err := readPath(path, stdin, MaxBytes, trustedBytes)
+	text, err := readPath(path, stdin, Limit(), trustedBytes)
 	if err != nil {
 		return nil, explain(Name(path), err)
 	}
@@ -52,7 +69,7 @@ func explain(name string, err error) error {
 	var system *fs.PathError
 	switch {
 	case errors.Is(err, errTooLarge):
-		return fault.At(name, 0, "more than %d GiB of text, which is the limit for one file", MaxBytes>>30)
+		return fault.At(name, 0, "the file has %s", pastLimit())
 	case errors.Is(err, errFolder):
 		return fault.At(name, 0, "this is a folder; name a file")
 	case errors.Is(err, fs.ErrNotExist):
@@ -84,7 +101,7 @@ func readPath(path string, stdin io.Reader, limit, trusted int64) ([]byte, error
 		return nil, errTooLarge
 	}
 	fromStart := func() io.Reader { return io.NewSectionReader(f, 0, limit+1) }
-	text, err := readAll(fromStart(), info.Size(), max(info.Size(), trusted))
+	text, err := readAll(fromStart(), info.Size(), min(max(info.Size(), trusted), limit))
 	if !errors.Is(err, errTooLarge) {
 		return text, err
 	}
@@ -97,9 +114,23 @@ func readPath(path string, stdin io.Reader, limit, trusted int64) ([]byte, error
 }
 
 func readAll(r io.Reader, expected, limit int64) ([]byte, error) {
-	text := bytes.NewBuffer(make([]byte, 0, expected+bytes.MinRead))
-	_, err := decode(text, r, limit)
-	return text.Bytes(), err
+	text := chunks{make([]byte, 0, expected)}
+	if _, err := decode(&text, r, limit); err != nil || len(text) == 1 {
+		return text[0], err
+	}
+	return bytes.Join(text, nil), nil
+}
+
+// chunks is a buffer that grows without copying, so text of unknown size takes no more memory than it must.
+type chunks [][]byte
+
+func (c *chunks) Write(p []byte) (int, error) {
+	if last := &(*c)[len(*c)-1]; len(p) <= cap(*last)-len(*last) {
+		*last = append(*last, p...)
+	} else {
+		*c = append(*c, append(make([]byte, 0, max(len(p), 1<<20)), p...))
+	}
+	return len(p), nil
 }
 
 // decode copies the text held in r to w, and leaves r open.

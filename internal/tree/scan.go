@@ -39,12 +39,12 @@ func (s *scanner) at(i int) int {
 // fill reads from the source until text[i] exists, and reports whether it does.
 func (s *scanner) fill(i int) bool {
 	for i >= len(s.text) && s.source != nil {
-		if int64(i) > textio.MaxBytes {
-			s.stop(s.line, "one tree takes more than %d GiB of text, which is the limit", textio.MaxBytes>>30)
-			break
-		}
 		if len(s.text) == cap(s.text) {
-			s.text = slices.Grow(s.text, 1<<16)
+			if int64(i) > textio.Limit()/4 { // the tree that is being built takes far more
+				s.stop(s.line, "one tree on standard input takes more than %d MB of text, which is the limit; give it as a file", textio.Limit()/4e6)
+				break
+			}
+			s.text = slices.Grow(s.text, max(len(s.text), 1<<16))
 		}
 		n, err := s.source.Read(s.text[len(s.text):cap(s.text)])
 		s.text = s.text[:len(s.text)+n]
