@@ -131,7 +131,7 @@ func TestInferMergesWhatDoesNotFitInMemory(t *testing.T) {
 
 	runLine(t, "infer big.fasta --no-files --json --abayes -m HKY+G --search draft").decode(t, &whole)
 	assert.Nil(t, whole.Merge)
-	assert.Greater(t, got.LogLikelihood, whole.LogLikelihood-1)
+	assert.InEpsilon(t, whole.LogLikelihood, got.LogLikelihood, 2e-4) // its parts have only about 60 taxa
 	assert.InDelta(t, missingRate(t, d, whole.Tree), missingRate(t, d, got.Tree), 0.02)
 	assert.Len(t, got.Branches, len(whole.Branches))
 }
