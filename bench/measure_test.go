@@ -5,9 +5,11 @@ package bench
 import (
 	"bytes"
 	"encoding/json"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"runtime/debug"
 	"syscall"
 	"testing"
 	"time"
@@ -37,6 +39,9 @@ type outcome struct {
 // run runs the program in an empty folder, so that nothing is resumed.
 func (p program) run(b *testing.B, stdin []byte, args ...string) outcome {
 	b.Helper()
+	// A child's peak starts from its parent's, so shrink that and, on Linux, reset it.
+	debug.FreeOSMemory()
+	_ = os.WriteFile("/proc/self/clear_refs", []byte("5"), 0)
 	var stderr bytes.Buffer
 	cmd := exec.CommandContext(b.Context(), string(p), args...)
 	cmd.Dir, cmd.Stdin, cmd.Stderr = b.TempDir(), bytes.NewReader(stdin), &stderr

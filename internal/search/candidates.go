@@ -99,18 +99,7 @@ func (c *climber) visit(other candidate) {
 // iteration perturbs a tree and climbs. It returns the trees on the way that beat
 // the record, and then the last.
 func (s *searcher) iteration(ctx context.Context, c *climber, from topology.State, record float64, rng *rand.Rand) (path []candidate) {
-	c.tree.Restore(from)
-	inner := c.tree.Taxa() - 3
-	for range max(int(perturbedShare*float64(inner)), 1) {
-		c.tree.Begin()
-		c.tree.Interchange(topology.Edge(c.tree.Taxa()+rng.IntN(inner)), rng.IntN(2))
-		if s.Constraint == nil || s.Constraint.Allows(c.tree) {
-			c.tree.Keep()
-		} else {
-			c.tree.Undo()
-		}
-	}
-	c.value = c.engine.LogLikelihood(0)
+	c.scramble(from, perturbedShare, s.Constraint, rng)
 	c.accepted = func() {
 		if c.value > record {
 			path = append(path, c.candidate())
@@ -120,6 +109,26 @@ func (s *searcher) iteration(ctx context.Context, c *climber, from topology.Stat
 	c.accepted = nil
 	c.value = c.engine.Smooth(roundGain, 1)
 	return append(path, c.candidate())
+}
+
+// scramble takes up a tree, and makes random interchanges, that many for each inner edge.
+func (c *climber) scramble(from topology.State, share float64, constraint *topology.Constraint, rng *rand.Rand) {
+	c.tree.Restore(from)
+	inner := c.tree.Taxa() - 3
+	for range max(int(share*float64(inner)), 1) {
+		e := topology.Edge(c.tree.Taxa() + rng.IntN(inner))
+		if c.isSpared(e) {
+			continue
+		}
+		c.tree.Begin()
+		c.tree.Interchange(e, rng.IntN(2))
+		if constraint == nil || constraint.Allows(c.tree) {
+			c.tree.Keep()
+		} else {
+			c.tree.Undo()
+		}
+	}
+	c.value = c.engine.LogLikelihood(0)
 }
 
 // runnersUp returns the likeliest different trees after the first.

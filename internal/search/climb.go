@@ -7,6 +7,7 @@ import (
 
 	"phylo/internal/likelihood"
 	"phylo/internal/parsimony"
+	"phylo/internal/split"
 	"phylo/internal/topology"
 )
 
@@ -45,10 +46,11 @@ type climber struct {
 	engine  *likelihood.Engine
 	fitch   *parsimony.Scorer
 	keys    *topology.Keys
-	terrain *terrain // nil unless kicks are being made
-	value   float64  // the log-likelihood, from the engine's stored messages
-	record  float64  // the highest value of the climb under way
-	lost    float64  // what those lacked of the whole at the latest call of narrow
+	terrain *terrain           // nil unless kicks are being made
+	spared  map[split.Key]bool // from interchanges
+	value   float64            // the log-likelihood, from the engine's stored messages
+	record  float64            // the highest value of the climb under way
+	lost    float64            // what those lacked of the whole at the latest call of narrow
 
 	queue, round []topology.Edge
 	queued       []bool

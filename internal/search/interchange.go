@@ -57,13 +57,18 @@ func (s *searcher) polish(ctx context.Context) {
 	s.accepted = nil
 }
 
+// isSpared reports whether no interchange is to be tried at an edge.
+func (c *climber) isSpared(e topology.Edge) bool {
+	return c.tree.IsPendant(e) || c.spared != nil && c.spared[c.keys.Split(e)]
+}
+
 // interchangeAll makes interchanges until none pays. One that loses less than
 // margin with its own branch fitted has the four neighbours fitted too.
 func (c *climber) interchangeAll(ctx context.Context, constraint *topology.Constraint, margin float64) {
 	c.enqueue(c.tree.PreOrder(nil, c.tree.Top()))
 	for len(c.queue) > 0 && ctx.Err() == nil {
 		for _, e := range c.takeQueue() {
-			for way := 0; way < 2 && !c.tree.IsPendant(e) && ctx.Err() == nil; way++ {
+			for way := 0; way < 2 && !c.isSpared(e) && ctx.Err() == nil; way++ {
 				c.tree.Begin()
 				value := c.interchange(e, way, c.value-margin)
 				if !(value > c.value+2*minGain) || constraint != nil && !constraint.Allows(c.tree) {

@@ -4,11 +4,14 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
+	"math"
 	"slices"
 	"sync/atomic"
 
 	"phylo/internal/likelihood"
 	"phylo/internal/problem"
+	"phylo/internal/run"
 	"phylo/internal/search"
 	"phylo/internal/split"
 	"phylo/internal/stats"
@@ -17,13 +20,23 @@ import (
 )
 
 const (
+	fastName = "fast bootstrap"
+	// block is the number of iterations between two counts of the splits.
+	block, maxIterations = 50, 1000
+	// The supports have converged when they correlate so well with those from half as many iterations.
+	convergence = 0.99
+	// Short of settled, they still differ from seed to seed, and a tree that is cheap to search gets more iterations.
+	settled, spareIterations, cheapTaxa = 0.999, 300, 150
+	// candidates is how many of the likeliest trees iterations start from.
+	candidates = 5
 	// hopeless is the number of standard deviations behind at which a tree would win one replicate in ten thousand.
 	hopeless = 3.7
-	// The supports have converged when those of a generation correlate so well with those from half as many.
-	convergence                    = 0.99
-	minGenerations, maxGenerations = 4, 24
+	// reach is how many standard deviations a replicate may add to an interchange's gain. One in a thousand adds more.
+	reach = 3
+	// worthwhile is the gain on the data that makes a tree better than the search's.
+	worthwhile = 0.1
 	// worthSaving is the size, in taxa × patterns, from which the work takes long enough for checkpoints to repay their cost.
-	worthSaving = 2e6
+	worthSaving = 1e5
 )
 
 // Bootstrap is a set of replicate trees.
@@ -36,277 +49,254 @@ type Bootstrap struct {
 	Correlation float64
 }
 
-// variant is a local rearrangement of the best tree.
-type variant struct {
-	Difference difference
+// optimum is where one iteration ended. Its log-likelihoods are relative to the search's tree.
+type optimum struct {
+	Tree   topology.State
+	Gain   float64
+	Scores []float32 // by replicate
+}
+
+// neighbour is an interchange of an optimum that beats the record of some replicates.
+type neighbour struct {
 	Patch      topology.Patch
-	Gain       float64 // on the data
-	// Wins lists the replicates in which it beats the tree that it was made from, and
-	// Gains its advantage there over the best tree.
-	Wins  []int32
-	Gains []float32
-
-	expanded bool
-	uses     int
+	Replicates []int32
+	Scores     []float32
 }
 
-// offer is a variant's gain in one replicate.
-type offer struct {
-	variant int32
-	gain    float32
+// winner is the best tree so far for a replicate.
+type winner struct {
+	optimum *optimum
+	patch   *topology.Patch // nil for the optimum itself
+	score   float32
 }
 
-// pool holds the variants that some replicate prefers.
-type pool struct {
-	*base
+func (w winner) tree() *topology.Tree {
+	t := topology.Restored(w.optimum.Tree)
+	if w.patch != nil {
+		t.Begin()
+		t.Apply(*w.patch)
+		t.Keep()
+	}
+	return t
+}
+
+type fastBootstrap struct {
 	*rell
-	sites    []float64 // the best tree's log-likelihoods
-	variants []*variant
-	seen     map[split.Key]bool
-	offers   [][]offer // by replicate
+	search.Options
+	scouts     search.Scouts
+	negligible float64
+	sites      []float64          // the log-likelihoods on the search's tree
+	starts     []*optimum         // the likeliest so far
+	seen       map[split.Key]bool // the fingerprints of the optima
+	winners    []winner
+	// firm holds the splits that no replicate would give up, and hope the most that one gains by interchanging another.
+	firm map[split.Key]bool
+	hope float64
 }
 
-// Fast is a bootstrap in the manner of UFBoot (Minh et al. 2013): every replicate
-// takes the best of the trees that one search scores, by RELL. Here the trees are
-// local variants of t, of which a replicate takes all that fit together, and the
-// search goes on from those that replicates have taken. Should it meet a better
-// tree for the data, it returns that too.
+// Fast is the ultrafast bootstrap (Minh et al. 2013). Time after time it disturbs one of the best
+// trees and climbs to a local optimum, and every replicate takes the tree that it prefers, by RELL,
+// among the optima and their interchanges. Should it meet a better tree than t, it returns that too.
 func Fast(ctx context.Context, t *topology.Tree, p *problem.Problem, replicates int, o search.Options) (b Bootstrap, better *topology.Tree, err error) {
-	const name = "fast bootstrap"
-	pl := &pool{base: newBase(t, likelihood.Negligible(p.Partitions)), seen: map[split.Key]bool{{}: true}, offers: make([][]offer, replicates)}
-	if pl.rell, err = newRELL(ctx, p.Partitions, replicates, o.Seed, name, o.Engine.Threads); err != nil {
+	f := &fastBootstrap{
+		Options: o, scouts: search.NewScouts(t, p.Partitions, o), negligible: likelihood.Negligible(p.Partitions),
+		starts: []*optimum{{Tree: t.State()}}, seen: map[split.Key]bool{},
+		winners: slices.Repeat([]winner{{score: float32(math.Inf(-1))}}, replicates),
+	}
+	if f.rell, err = newRELL(ctx, p.Partitions, replicates, o.Seed, fastName, o.Engine.Threads); err != nil {
 		return b, nil, err
 	}
-	if t.Taxa()*len(pl.weights) < worthSaving {
-		o.Checkpoint = nil
+	if f.sites = f.scouts.Sites(); t.Taxa()*len(f.weights) < worthSaving {
+		f.Checkpoint = nil
 	}
-	scouts := search.NewScouts(t, p.Partitions, o)
-	if _, err = search.Survey(ctx, scouts, nil, name, 1, func(s *search.Scout, _ int) bool {
-		pl.sites = s.Engine().SitesNear(0, nil)
-		return true
-	}); err != nil {
+	if err := f.grade(ctx, t); err != nil {
 		return b, nil, err
 	}
-
-	var seeds []*variant
-	for arcs := range slices.Chunk(t.PreOrder(nil, t.Top()), edgesPerTask) {
-		seed := &variant{}
-		for _, a := range arcs {
-			seed.Difference.Edges = append(seed.Difference.Edges, a.Edge())
-		}
-		seeds = append(seeds, seed)
-	}
-	var history [][]float64
-	for generation := 0; !b.Converged && generation < maxGenerations; generation++ {
-		var done atomic.Int64
-		found, err := search.Survey(ctx, scouts, o.Checkpoint, fmt.Sprint(name, generation), len(seeds), func(s *search.Scout, task int) []*variant {
-			share := (float64(generation) + float64(done.Add(1))/float64(len(seeds)+1)) / float64(max(minGenerations+1, generation+1))
-			o.Reporter.Progress("Bootstrapping", share, "")
-			return pl.expand(s, seeds[task], min(generation, 1))
-		})
-		if err != nil {
+	var history []map[split.Key]float64
+	for !b.Converged && len(history)*block < maxIterations {
+		if err := f.iterate(ctx, len(history)); err != nil {
 			return b, nil, err
 		}
-		pl.add(slices.Concat(found...))
-		history = append(history, pl.frequencies())
-		b.Correlation = stats.Pearson(history[generation], history[generation/2])
-		if seeds = pl.mostUsed(max(t.Taxa()/3, 24)); len(seeds) == 0 {
-			b.Correlation = 1 // nothing is left to try
+		if history = append(history, f.frequencies()); len(history)%2 == 0 {
+			b.Correlation = correlation(history[len(history)-1], history[len(history)/2-1])
+			spent := len(history)*block >= min(spareIterations, spareIterations*cheapTaxa/t.Taxa())
+			b.Converged = b.Correlation >= settled || b.Correlation >= convergence && spent
 		}
-		b.Converged = len(seeds) == 0 || generation >= minGenerations && b.Correlation >= convergence
 	}
 	b.Replicates = replicates
-	b.Tree = func(replicate int) *tree.Tree {
-		var differences []*difference
-		for _, v := range newPacker(pl).pack(pl.offers[replicate]) {
-			differences = append(differences, &v.Difference)
-		}
-		return pl.tree(differences, p.Names)
+	b.Tree = func(replicate int) *tree.Tree { return replicateTree(p, f.winners[replicate].tree()) }
+	if f.starts[0].Gain > worthwhile {
+		better = topology.Restored(f.starts[0].Tree)
 	}
-	better, err = pl.improve(ctx, scouts)
-	return b, better, err
+	return b, better, nil
 }
 
-// expand scores the trees one move from a seed, within a radius of where it differs from the best tree.
-func (pl *pool) expand(s *search.Scout, seed *variant, radius int) (found []*variant) {
-	t, compare := s.Tree(), pl.comparer()
-	t.Apply(seed.Patch)
-	var arcs []topology.Arc
-	for _, e := range seed.Difference.Edges {
-		arcs = t.Around(arcs, e, radius)
+// grade finds the firm splits of the search's tree. In a long alignment most are, and cost nothing more.
+func (f *fastBootstrap) grade(ctx context.Context, t *topology.Tree) error {
+	type grading struct {
+		Firm []split.Key
+		Hope float64
 	}
-	var sites []float64
-	var contrasts []contrast
-	seen, tried := map[split.Key]bool{}, map[topology.Edge]bool{}
-	for _, a := range arcs {
-		e := a.Edge()
-		if tried[e] {
-			continue
-		}
-		tried[e] = true
-		visit := func() {
-			d := compare.compare(t)
-			if pl.seen[d.Key] || seen[d.Key] || !s.Allowed() {
-				return
-			}
-			seen[d.Key], sites = true, s.Engine().SitesNear(e, sites)
-			if c := pl.contrast(sites, pl.sites); c.total > -hopeless*c.sd {
-				found, contrasts = append(found, &variant{Difference: d, Patch: t.Patch(), Gain: c.total}), append(contrasts, c)
+	chunks := slices.Collect(slices.Chunk(t.InnerEdges(), edgesPerTask))
+	gradings, err := search.Survey(ctx, f.scouts, f.Checkpoint, fastName+" grades", len(chunks), func(s *search.Scout, task int) (g grading) {
+		var sites []float64
+		for _, e := range chunks[task] {
+			firm := true
+			s.Interchanges(e, func(int) {
+				sites = s.Engine().SitesNear(e, sites)
+				c := f.contrast(sites, f.sites)
+				firm, g.Hope = firm && c.total < -hopeless*c.sd, max(g.Hope, c.total+reach*c.sd)
+			})
+			if firm {
+				g.Firm = append(g.Firm, s.Split(e))
 			}
 		}
-		if !t.IsPendant(e) {
-			s.Interchanges(e, func(int) { visit() })
-		}
-		s.Regrafts(e.Arc(), visit)
-		s.Regrafts(e.Arc().Reverse(), visit)
-	}
-
-	toBeat := make([]float32, len(pl.offers))
-	for i, replicate := range seed.Wins {
-		toBeat[replicate] = seed.Gains[i]
-	}
-	pl.deviations(contrasts, func(replicate int, deviations []float64) {
-		for i, v := range found {
-			if gain := float32(v.Gain + deviations[i]); gain > toBeat[replicate] {
-				v.Wins, v.Gains = append(v.Wins, int32(replicate)), append(v.Gains, gain)
-			}
-		}
+		return g
 	})
-	return found
+	f.firm = map[split.Key]bool{}
+	for _, g := range gradings {
+		f.hope = max(f.hope, g.Hope)
+		for _, key := range g.Firm {
+			f.firm[key] = true
+		}
+	}
+	return err
 }
 
-func (pl *pool) add(found []*variant) {
-	for _, v := range found {
-		if pl.seen[v.Difference.Key] {
+// iterate makes a block of iterations, and offers the replicates its new optima and their neighbours.
+func (f *fastBootstrap) iterate(ctx context.Context, number int) error {
+	var done atomic.Int64
+	name := fmt.Sprint(fastName, " ", number)
+	found, err := search.Survey(ctx, f.scouts, f.Checkpoint, name, block, func(s *search.Scout, task int) *optimum {
+		rng := run.Stream(f.Seed, name, task)
+		s.Reclimb(ctx, f.starts[rng.IntN(len(f.starts))].Tree, f.firm, rng)
+		f.Reporter.Progress("Bootstrapping", (float64(number)+float64(done.Add(1))/(block+1))/float64(number/2*2+2), "")
+		if f.seen[s.Tree().Fingerprint()] {
+			return &optimum{}
+		}
+		s.Engine().Smooth(0.1, 1)
+		c := f.contrast(s.Engine().SitesNear(0, nil), f.sites)
+		end := &optimum{Tree: s.Tree().State(), Gain: c.total}
+		f.deviations([]contrast{c}, func(_ int, deviation []float64) { end.Scores = append(end.Scores, float32(c.total+deviation[0])) })
+		return end
+	})
+	var fresh []*optimum
+	for _, end := range found {
+		if end.Scores == nil {
 			continue
 		}
-		if pl.seen[v.Difference.Key] = true; len(v.Wins) == 0 {
-			continue
-		}
-		for i, replicate := range v.Wins {
-			pl.offers[replicate] = append(pl.offers[replicate], offer{int32(len(pl.variants)), v.Gains[i]})
-		}
-		pl.variants = append(pl.variants, v)
-	}
-	for _, offers := range pl.offers {
-		sortOffers(offers)
-	}
-}
-
-func sortOffers(offers []offer) {
-	slices.SortFunc(offers, func(a, b offer) int { return cmp.Or(cmp.Compare(b.gain, a.gain), cmp.Compare(a.variant, b.variant)) })
-}
-
-// frequencies counts the uses of each variant, and returns the share of the replicates that keep each branch of the best tree.
-func (pl *pool) frequencies() (shares []float64) {
-	for _, v := range pl.variants {
-		v.uses = 0
-	}
-	lost, packer := make([]int, len(pl.present)), newPacker(pl)
-	for _, offers := range pl.offers {
-		for _, v := range packer.pack(offers) {
-			v.uses++
-			for _, e := range v.Difference.Removed {
-				lost[e]++
+		if key := topology.Restored(end.Tree).Fingerprint(); !f.seen[key] {
+			f.seen[key], fresh = true, append(fresh, end)
+			for replicate, score := range end.Scores {
+				f.offer(replicate, winner{end, nil, score})
 			}
 		}
 	}
-	for e, present := range pl.present {
-		if present {
-			shares = append(shares, 1-float64(lost[e])/float64(len(pl.offers)))
+	if err != nil {
+		return err
+	}
+	around, err := search.Survey(ctx, f.scouts, f.Checkpoint, name+" neighbours", len(fresh), func(s *search.Scout, task int) []neighbour {
+		return f.neighbours(s, fresh[task])
+	})
+	for i, neighbours := range around {
+		for _, n := range neighbours {
+			for j, replicate := range n.Replicates {
+				f.offer(int(replicate), winner{fresh[i], &n.Patch, n.Scores[j]})
+			}
 		}
 	}
-	return shares
+	f.starts = append(f.starts, fresh...)
+	slices.SortStableFunc(f.starts, func(a, b *optimum) int { return cmp.Compare(b.Gain, a.Gain) })
+	f.starts = f.starts[:min(len(f.starts), candidates)]
+	return err
 }
 
-// mostUsed picks the next generation's seeds.
-func (pl *pool) mostUsed(n int) []*variant {
-	seeds := slices.DeleteFunc(slices.Clone(pl.variants), func(v *variant) bool { return v.expanded || v.uses == 0 })
-	slices.SortStableFunc(seeds, func(a, b *variant) int { return b.uses - a.uses })
-	seeds = seeds[:min(n, len(seeds))]
-	for _, v := range seeds {
-		v.expanded = true
+func (f *fastBootstrap) offer(replicate int, w winner) {
+	if w.score > f.winners[replicate].score {
+		f.winners[replicate] = w
 	}
-	return seeds
 }
 
-// improve returns the best tree with those variants that gain on the data, or nil if none does.
-func (pl *pool) improve(ctx context.Context, scouts search.Scouts) (*topology.Tree, error) {
-	const worthwhile = 0.1
-	var offers []offer
-	for i, v := range pl.variants {
-		if v.Gain > worthwhile {
-			offers = append(offers, offer{int32(i), float32(v.Gain)})
+// neighbours scores each interchange of an optimum on the replicates in which it has a chance.
+func (f *fastBootstrap) neighbours(s *search.Scout, end *optimum) (found []neighbour) {
+	// The replicates, by how far the optimum is behind their records.
+	behind, order := make([]float64, len(f.winners)), make([]int32, len(f.winners))
+	for i, w := range f.winners {
+		behind[i], order[i] = float64(w.score-end.Scores[i]), int32(i)
+	}
+	slices.SortStableFunc(order, func(a, b int32) int { return cmp.Compare(behind[a], behind[b]) })
+	if behind[order[0]] > f.hope {
+		return nil
+	}
+	s.Tree().Restore(end.Tree)
+	own := s.Engine().SitesNear(0, nil)
+	var contrasts []contrast
+	var sites []float64
+	for _, e := range s.Tree().InnerEdges() {
+		if f.firm[s.Split(e)] {
+			continue
 		}
+		s.RoughInterchanges(e, func() {
+			sites = s.Engine().SitesNear(e, sites)
+			if c := f.contrast(sites, own); c.total+reach*c.sd > behind[order[0]] && s.Allowed() {
+				found, contrasts = append(found, neighbour{Patch: s.Tree().Patch()}), append(contrasts, c)
+			}
+		})
 	}
-	sortOffers(offers)
-	trees, err := search.Survey(ctx, scouts, nil, "", 1, func(s *search.Scout, _ int) (better *topology.Tree) {
-		t, value := s.Tree(), s.Engine().LogLikelihood(0)
-		for _, v := range newPacker(pl).pack(offers) {
-			t.Begin()
-			if !t.Apply(v.Patch) || !s.Allowed() || s.Engine().LogLikelihood(0) < value+worthwhile {
-				t.Undo()
+	weights := make([]float32, len(f.weights))
+	for _, replicate := range order {
+		best, gain, scored := -1, behind[replicate], false
+		for i, c := range contrasts {
+			if c.total+reach*c.sd <= gain {
 				continue
 			}
-			t.Keep()
-			value, better = s.Engine().LogLikelihood(0), topology.Restored(t.State())
+			if !scored {
+				scored = true
+				f.load(weights, int(replicate))
+			}
+			if g := c.total + c.deviation(weights); g > gain {
+				best, gain = i, g
+			}
 		}
-		return better
-	})
-	if err != nil {
-		return nil, err
-	}
-	return trees[0], nil
-}
-
-// packer chooses variants that fit together.
-type packer struct {
-	*pool
-	removed []bool
-	added   [][]clade // by node
-	chosen  []*variant
-}
-
-func newPacker(pl *pool) *packer {
-	return &packer{pool: pl, removed: make([]bool, len(pl.present)), added: make([][]clade, len(pl.present))}
-}
-
-// pack takes each offer in turn unless it clashes with one taken. The gains of
-// rearrangements in different places nearly add up. The result lasts until the next call.
-func (p *packer) pack(offers []offer) []*variant {
-	clear(p.removed)
-	for _, v := range p.chosen {
-		for _, node := range v.Difference.Nodes {
-			p.added[node] = p.added[node][:0]
+		if !scored {
+			break
+		}
+		if best >= 0 {
+			n := &found[best]
+			n.Replicates, n.Scores = append(n.Replicates, replicate), append(n.Scores, end.Scores[replicate]+float32(gain))
 		}
 	}
-	p.chosen = p.chosen[:0]
-	for _, o := range offers {
-		v := p.variants[o.variant]
-		if p.clashes(&v.Difference) {
-			continue
-		}
-		p.chosen = append(p.chosen, v)
-		for _, e := range v.Difference.Removed {
-			p.removed[e] = true
-		}
-		for _, node := range v.Difference.Nodes {
-			p.added[node] = append(p.added[node], v.Difference.Added...)
-		}
-	}
-	return p.chosen
+	return slices.DeleteFunc(found, func(n neighbour) bool { return n.Replicates == nil })
 }
 
-func (p *packer) clashes(d *difference) bool {
-	if slices.ContainsFunc(d.Removed, func(e topology.Edge) bool { return p.removed[e] }) {
-		return true
+// frequencies counts the replicates that have each split.
+func (f *fastBootstrap) frequencies() map[split.Key]float64 {
+	wins := map[winner]int{}
+	for _, w := range f.winners {
+		wins[winner{optimum: w.optimum, patch: w.patch}]++
 	}
-	for _, node := range d.Nodes {
-		for _, taken := range p.added[node] {
-			if slices.ContainsFunc(d.Added, func(c clade) bool { return !c.fits(taken) }) {
-				return true
+	counts := map[split.Key]float64{}
+	for w, count := range wins {
+		t := w.tree()
+		for e, key := range t.Splits() {
+			if e >= t.Taxa() && t.Length(topology.Edge(e), 0) >= f.negligible {
+				counts[key] += float64(count)
 			}
 		}
 	}
-	return false
+	return counts
+}
+
+// correlation is Pearson's, over the splits that either count has.
+func correlation(a, b map[split.Key]float64) float64 {
+	if maps.Equal(a, b) {
+		return 1
+	}
+	union := maps.Clone(a)
+	maps.Copy(union, b)
+	x, y := []float64{0}, []float64{0} // for the splits that neither has
+	for _, key := range slices.SortedFunc(maps.Keys(union), split.Key.Compare) {
+		x, y = append(x, a[key]), append(y, b[key])
+	}
+	return stats.Pearson(x, y)
 }

@@ -78,15 +78,23 @@ func (r *rell) deviations(contrasts []contrast, use func(replicate int, deviatio
 	if len(contrasts) == 0 {
 		return
 	}
-	blas, n := blas32.Implementation(), len(r.weights)
-	weights, deviations := make([]float32, n), make([]float64, len(contrasts))
-	for replicate, excess := range r.excess {
-		for i, count := range excess[:len(weights)] {
-			weights[i] = float32(count)
-		}
+	weights, deviations := make([]float32, len(r.weights)), make([]float64, len(contrasts))
+	for replicate := range r.excess {
+		r.load(weights, replicate)
 		for i, c := range contrasts {
-			deviations[i] = float64(blas.Sdot(n, weights, 1, c.sites, 1))
+			deviations[i] = c.deviation(weights)
 		}
 		use(replicate, deviations)
 	}
+}
+
+// load fills weights with a replicate's excesses.
+func (r *rell) load(weights []float32, replicate int) {
+	for i, count := range r.excess[replicate][:len(weights)] {
+		weights[i] = float32(count)
+	}
+}
+
+func (c contrast) deviation(weights []float32) float64 {
+	return float64(blas32.Implementation().Sdot(len(weights), weights, 1, c.sites, 1))
 }

@@ -35,11 +35,7 @@ func Standard(ctx context.Context, p *problem.Problem, replicates int, untilConv
 		return found.Tree, err
 	}
 	var found []topology.State
-	negligible := likelihood.Negligible(p.Partitions)
-	b := Bootstrap{Tree: func(replicate int) *tree.Tree {
-		t := p.Named(topology.Restored(found[replicate]), nil)
-		return t.Collapse(func(n tree.Node) bool { return t.Length(n) < negligible })
-	}}
+	b := Bootstrap{Tree: func(replicate int) *tree.Tree { return replicateTree(p, topology.Restored(found[replicate])) }}
 	var trees []*tree.Tree
 	for b.Replicates < replicates && !b.Converged {
 		end := replicates
@@ -60,6 +56,12 @@ func Standard(ctx context.Context, p *problem.Problem, replicates int, untilConv
 		}
 	}
 	return b, nil
+}
+
+// replicateTree names a replicate's taxa, and collapses the branches that it gives no length.
+func replicateTree(p *problem.Problem, found *topology.Tree) *tree.Tree {
+	t, negligible := p.Named(found, nil), likelihood.Negligible(p.Partitions)
+	return t.Collapse(func(n tree.Node) bool { return t.Length(n) < negligible })
 }
 
 // resample draws each partition's sites with replacement.
