@@ -6,6 +6,7 @@ import (
 	"unicode/utf8"
 
 	"phylo/internal/alphabet"
+	"phylo/internal/textio"
 )
 
 // builder gathers the rows that a format's reader finds, and makes the checks that all formats share.
@@ -13,6 +14,7 @@ type builder struct {
 	Alignment
 	faults  faults
 	options ReadOptions
+	taxa    textio.Quota
 
 	declaredSites, declaredLine int // from a header; the line is 0 if there is none
 
@@ -24,7 +26,7 @@ type builder struct {
 type visits struct{ count, secondLine int }
 
 func newBuilder(file, format string, o ReadOptions) *builder {
-	return &builder{Alignment: Alignment{File: file, Format: format}, faults: faults{file: file}, options: o}
+	return &builder{Alignment: Alignment{File: file, Format: format}, faults: faults{file: file}, options: o, taxa: textio.NewQuota(MaxTaxa, 4096)}
 }
 
 // addRow starts a row with room for capacity cells, and returns its index.
@@ -35,7 +37,7 @@ func (b *builder) addRow(name string, line, capacity int) int {
 }
 
 // full reports that there are too many rows, and so that reading should stop.
-func (b *builder) full() bool { return len(b.rows) > MaxTaxa }
+func (b *builder) full() bool { return len(b.rows) > b.taxa.Most }
 
 // namedRow returns the index of the row with a name, starting one if need be.
 func (b *builder) namedRow(name string, line int) int {
@@ -98,7 +100,7 @@ func (b *builder) unusualCell(i int, piece []byte, line int) byte {
 // finish checks the rows and returns them as an alignment.
 func (b *builder) finish() (*Alignment, error) {
 	if b.full() {
-		b.faults.add(0, "more than %d taxa, which is the limit", MaxTaxa)
+		b.faults.add(0, "%s", b.taxa.Exceeded("taxa"))
 		return nil, b.faults.err()
 	}
 	if len(b.rows) == 0 {

@@ -65,6 +65,13 @@ type charsetReader struct {
 
 // parseCharsets returns the partitions of the charpartition in force or, if there is none, all the charsets.
 func parseCharsets(file string, commands []nexus.Command, typeOf ModelType) (*Scheme, error) {
+	size := 0
+	for _, c := range commands {
+		size += len(c.Body)
+	}
+	if err := checkSchemeSize(file, size); err != nil {
+		return nil, err
+	}
 	r := &charsetReader{faults: faults{file: file}, index: map[string]int{}}
 	var groupings []definition
 	chosen := ""

@@ -8,12 +8,21 @@ import (
 	"strings"
 
 	"phylo/internal/alphabet"
+	"phylo/internal/fault"
 	"phylo/internal/nexus"
 	"phylo/internal/textio"
 )
 
 // MaxPartitions is the most partitions that a scheme may have.
 const MaxPartitions = 1_000_000
+
+// checkSchemeSize refuses too much text of partitions, each byte of which can take hundreds once it is parsed.
+func checkSchemeSize(file string, size int) error {
+	if quota := textio.NewQuota(32<<20, 256); size > quota.Most {
+		return fault.At(file, 0, "the partitions take %s", quota.Exceeded("bytes"))
+	}
+	return nil
+}
 
 // Scheme divides the sites of an alignment into partitions.
 type Scheme struct {
@@ -74,6 +83,9 @@ func ParseScheme(file string, data []byte, typeOf ModelType) (*Scheme, error) {
 
 // parseRAxML reads lines such as "GTR+G, name = 1-300\3, 400-500".
 func parseRAxML(file string, data []byte, typeOf ModelType) (*Scheme, error) {
+	if err := checkSchemeSize(file, len(data)); err != nil {
+		return nil, err
+	}
 	s, f := &Scheme{File: file}, faults{file: file}
 	for lines := (lineReader{rest: data}); lines.next() && len(s.Partitions) <= MaxPartitions; {
 		if lines.text[0] == '#' || bytes.HasPrefix(lines.text, []byte("//")) {

@@ -167,8 +167,9 @@ func (s *simulation) load() error {
 	if cells > maxSimulatedCells {
 		return fault.Input("%d taxa of %d sites pass the limit of 4 billion cells; ask for fewer", s.taxa, s.sites)
 	}
-	if s.memory > 0 && cells > float64(s.memory) {
-		return fault.Input("the alignment alone needs %.0f MB, more than --memory allows; raise that or ask for less", cells/1e6)
+	const perTaxon = 400 // for the tree and the names
+	if allowed, by := s.allowedMemory(); cells+perTaxon*float64(s.taxa) > float64(allowed) {
+		return fault.Input("the alignment alone needs %.0f MB, more than %s allows; raise that or ask for less", (cells+perTaxon*float64(s.taxa))/1e6, by)
 	}
 	s.console.Notef("Seed: %d", s.seed)
 	return nil

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"phylo/internal/fault"
+	"phylo/internal/textio"
 )
 
 // Block is what stands between "begin NAME;" and "end;".
@@ -25,6 +26,9 @@ type Command struct {
 	Line int // where Body starts
 }
 
+// maxCommands leaves room for the trees of a long chain.
+const maxCommands = 10_000_000
+
 const signature = "#NEXUS"
 
 // Is reports whether data starts as a NEXUS file does.
@@ -39,7 +43,8 @@ func Is(data []byte) bool {
 func Blocks(file string, data []byte) ([]Block, error) {
 	var blocks []Block
 	s := &Scanner{text: data, line: 1}
-	for inside := false; ; {
+	commands := textio.NewQuota(maxCommands, 4096)
+	for inside, count := false, 0; ; {
 		word, ok := s.Word(";=*")
 		if !ok {
 			break
@@ -53,8 +58,10 @@ func Blocks(file string, data []byte) ([]Block, error) {
 		}
 		c := Command{Name: name, Line: s.line}
 		c.Body, ok = s.body()
-		switch {
+		switch count++; {
 		case s.open != "": // reported below
+		case count > commands.Most:
+			return nil, fault.At(file, word.Line, "the file has %s", commands.Exceeded("commands"))
 		case !ok:
 			return nil, fault.At(file, word.Line, "the command %.40q has no closing semicolon; the file may be truncated", word.Text)
 		case name == "begin":

@@ -4,11 +4,9 @@ package textio
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
-	"runtime/debug"
 
 	"github.com/shenwei356/xopen"
 	"golang.org/x/text/encoding/unicode"
@@ -16,24 +14,6 @@ import (
 
 	"phylo/internal/fault"
 )
-
-// MaxBytes is the most text that one file may hold, after decompression.
-const MaxBytes int64 = 4 << 30
-
-// Limit lowers MaxBytes to what the process's memory limit leaves room for: text
-// from a pipe is held twice for a moment, and any is held again once it is parsed.
-func Limit() int64 {
-	const least = 16 << 20 // below this, the analysis can say better what it needs
-	return min(MaxBytes, max(debug.SetMemoryLimit(-1)/3, least))
-}
-
-// pastLimit words an amount of text that is more than Limit.
-func pastLimit() string {
-	if Limit() < MaxBytes {
-		return fmt.Sprintf("more than %d MB of text, which is the limit with the memory allowed; allow three times its size", Limit()/1e6)
-	}
-	return fmt.Sprintf("more than %d GiB of text, which is the limit", MaxBytes>>30)
-}
 
 // trustedBytes is how much of an archive is held in memory before its full size is known.
 const trustedBytes = 128 << 20

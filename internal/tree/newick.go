@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"phylo/internal/fault"
+	"phylo/internal/textio"
 )
 
 // MaxNodes is the most nodes that a tree read from a file may have: enough for
@@ -82,14 +83,15 @@ func (p *parser) tree() (*Tree, error) {
 	}
 	t.line[0] = int32(p.line)
 
+	nodes := textio.NewQuota(MaxNodes, 2048)
 	for n := t.Root(); ; {
 		// Down to the next tip.
-		for p.next() == '(' && t.Len() <= MaxNodes {
+		for p.next() == '(' && t.Len() <= nodes.Most {
 			p.pos++
 			n = p.add(t, n)
 		}
-		if t.Len() > MaxNodes {
-			return nil, p.fail("the tree has more than %d nodes, which is the limit", MaxNodes)
+		if t.Len() > nodes.Most {
+			return nil, p.fail("the tree has %s", nodes.Exceeded("nodes"))
 		}
 		if err := p.tip(t, n); err != nil {
 			return nil, err
