@@ -26,7 +26,7 @@ type builder struct {
 type visits struct{ count, secondLine int }
 
 func newBuilder(file, format string, o ReadOptions) *builder {
-	return &builder{Alignment: Alignment{File: file, Format: format}, faults: faults{file: file}, options: o, taxa: textio.NewQuota(MaxTaxa, 4096)}
+	return &builder{File: file, Format: format, faults: faults{file: file}, options: o, taxa: textio.NewQuota(MaxTaxa, 4096)}
 }
 
 // addRow starts a row with room for capacity cells, and returns its index.
@@ -111,7 +111,7 @@ func (b *builder) finish() (*Alignment, error) {
 	b.checkLengths(b.checkVisits())
 	kind := b.options.Type
 	if len(b.regions) == 0 || kind != alphabet.Auto && (len(b.regions) > 1 || b.regions[0].kind != kind) {
-		b.regions = []region{{dataType: dataType{kind: kind}}}
+		b.regions = []region{{kind: kind}}
 	}
 	b.regions[len(b.regions)-1].end = b.Sites
 	b.seen = b.countAll()

@@ -128,7 +128,7 @@ func (f *nexusFormat) states() string {
 func (f *nexusFormat) apply(b *builder) {
 	b.regions = slices.Clone(f.regions)
 	if len(b.regions) == 0 && strings.ContainsAny(f.symbols, digits) {
-		b.regions = []region{{dataType: dataType{kind: alphabet.Standard}}}
+		b.regions = []region{{kind: alphabet.Standard}}
 	}
 	for i := range b.regions {
 		if b.regions[i].kind == alphabet.Standard {

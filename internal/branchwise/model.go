@@ -44,7 +44,7 @@ func New(t *Tree, partitions []*likelihood.Partition, o likelihood.Options) *Mod
 	sites := 0.0
 	for _, source := range partitions {
 		p := &partition{
-			Partition: likelihood.Partition{Patterns: source.Patterns, Model: source.Model.WithFixedProcess(), Rate: source.Rate, Processes: make([]*models.Process, t.Edges())},
+			Patterns: source.Patterns, Model: source.Model.WithFixedProcess(), Rate: source.Rate, Processes: make([]*models.Process, t.Edges()),
 			processes: map[[models.Aspects]int]*models.Process{}, share: 1, rate: source.Rate,
 		}
 		if p.Patterns != nil {

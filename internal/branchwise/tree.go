@@ -38,7 +38,7 @@ type Tree struct {
 // NewTree converts source, in which taxonOf gives the taxon at each tip and no node
 // has one child. With resolve, polytomies become branches of length 0.
 func NewTree(source *tree.Tree, taxonOf []int, taxa int, resolve bool) *Tree {
-	t := &Tree{Shape: Shape{Forked: source.IsRooted()}}
+	t := &Tree{Forked: source.IsRooted()}
 	keys := CladeKeys(source, taxonOf)
 	if t.Forked {
 		source = source.Clone()

@@ -122,7 +122,7 @@ type checkResult struct {
 func summarise(d *alignment.Dataset) checkResult {
 	reduced, copies := d.Distinct()
 	r := checkResult{
-		sizes:    sizes{Type: d.Type(), Taxa: len(d.Taxa), Patterns: d.Patterns()},
+		Type: d.Type(), Taxa: len(d.Taxa), Patterns: d.Patterns(),
 		Distinct: len(reduced.Taxa), Memory: likelihood.SearchBytes(reduced), Threads: usefulThreads(reduced),
 		Empty: append([]string{}, d.Empty...), Identical: [][]string{},
 	}

@@ -27,7 +27,7 @@ type mergeFlags struct {
 }
 
 func newMergeCommand(a *app) *cobra.Command {
-	f := mergeFlags{inferFlags: inferFlags{level: defaultNullLevel}}
+	f := mergeFlags{level: defaultNullLevel}
 	cmd := &cobra.Command{
 		Use:     "merge ALIGNMENT",
 		GroupID: groupAnalyses,

@@ -112,7 +112,7 @@ func refuseSplitModel(args []string) error {
 // chooseModels selects the models that neither -m nor the partition file gave, and says what is to be analysed.
 func (a *app) chooseModels(ctx context.Context, p *problem.Problem, o search.Options, workers int) error {
 	if len(p.Unchosen) > 0 {
-		if _, err := selection.Run(ctx, p, selection.Options{Choices: selection.Choices{Criteria: []selection.Criterion{selection.BIC}}, Search: o, Workers: workers}); err != nil {
+		if _, err := selection.Run(ctx, p, selection.Options{Criteria: []selection.Criterion{selection.BIC}, Search: o, Workers: workers}); err != nil {
 			return err
 		}
 	}

@@ -34,7 +34,7 @@ func simulated(t *testing.T, r fixture.Recipe) (fixture.Data, *problem.Problem) 
 
 func options(splits int, searches ...Search) Options {
 	return Options{
-		Design: Design{Seed: 1, TestFraction: 0.2}, Splits: splits, Searches: searches, Thresholds: DefaultThresholds(),
+		Seed: 1, TestFraction: 0.2, Splits: splits, Searches: searches, Thresholds: DefaultThresholds(),
 		Machine: search.Options{Engine: likelihood.Options{ISA: kernel.Supported()[0]}, Reporter: run.Silent{}},
 	}
 }

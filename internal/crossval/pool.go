@@ -43,7 +43,7 @@ func (p *Pool) Read(file, text string) error {
 			return fault.At(file, 0, "%w: it has no studies", ErrNoStudies)
 		}
 		for _, object := range result.Studies {
-			s := &Study{Findings: Findings{Thresholds: DefaultThresholds()}}
+			s := &Study{Thresholds: DefaultThresholds()}
 			if err := json.Unmarshal(object, s); err != nil {
 				return fault.At(file, 0, "a study is damaged (%v); run it again", err)
 			}
@@ -77,7 +77,7 @@ func (p *Pool) add(file string, s *Study) error {
 		i := slices.IndexFunc(known.Splits, func(other Curves) bool { return other.Number == c.Number && c.Number > 0 })
 		switch {
 		case i < 0:
-			known.Splits = append(known.Splits, Curves{Division: Division{Number: c.Number}, Test: c.Test, Accuracy: c.Accuracy, BestPoint: c.BestPoint, AU: c.AU})
+			known.Splits = append(known.Splits, Curves{Number: c.Number, Test: c.Test, Accuracy: c.Accuracy, BestPoint: c.BestPoint, AU: c.AU})
 		case !slices.Equal(known.Splits[i].Test, c.Test):
 			return fault.At(file, 0, "another result has a different curve for split %d of %s and the search %s; give each search its own --label", c.Number, s.Alignment, s.Search)
 		default:

@@ -45,7 +45,7 @@ func TestTrendsOfThePapersExamples(t *testing.T) {
 func result(t testing.TB, name, kind string, difficulty float64, first int, curves [][]float64) string {
 	var splits []Curves
 	for i, curve := range curves {
-		splits = append(splits, Curves{Division: Division{Number: first + i}, Test: curve})
+		splits = append(splits, Curves{Number: first + i, Test: curve})
 	}
 	s := NewStudy(Subject{Alignment: name, Digest: name, Type: kind}, "spr", Given(&difficulty), DefaultThresholds(), splits)
 	text, err := json.Marshal(map[string]any{"studies": []Study{s}})

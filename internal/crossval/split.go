@@ -53,7 +53,7 @@ func (d Design) Split(p *problem.Problem, number int) (*Split, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Split{Division: Division{Number: number, LeftOut: []string{}, Untested: []string{}}, train: train, test: test, problem: p}
+	s := &Split{Number: number, LeftOut: []string{}, Untested: []string{}, train: train, test: test, problem: p}
 	if s.TestSites = columns(test); len(s.TestSites)+len(columns(train)) < leastSites {
 		return nil, fault.Input("cross-validation needs %d sites with data, and the alignment has fewer; give a longer one", leastSites)
 	}

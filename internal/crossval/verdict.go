@@ -38,7 +38,8 @@ func (s *Study) verdict() string {
 		Negative: ": the search's last moves fit noise, so do not trust weakly supported branches",
 		Positive: ": the search's last moves helped on the test sites too, so it does not overfit",
 	}
-	text := fmt.Sprintf("%s%s. Over the last %s of the accepted trees, the likelihood of the test sites %s.", s.Headline(), meaning[t.Direction], t.Window, t.tally())
+	var text strings.Builder
+	fmt.Fprintf(&text, "%s%s. Over the last %s of the accepted trees, the likelihood of the test sites %s.", s.Headline(), meaning[t.Direction], t.Window, t.tally())
 	for _, other := range []Direction{Negative, Positive} {
 		var windows []string
 		for _, w := range s.Trends {
@@ -47,14 +48,14 @@ func (s *Study) verdict() string {
 			}
 		}
 		if len(windows) > 0 {
-			text += fmt.Sprintf(" Other windows show a %s trend: the last %s.", other, strings.Join(windows, ", "))
+			fmt.Fprintf(&text, " Other windows show a %s trend: the last %s.", other, strings.Join(windows, ", "))
 		}
 	}
-	text += fmt.Sprintf(" In %d of %d splits the final tree was not significantly worse than the best-testing one.", s.plausibleSplits(), len(s.Splits))
+	fmt.Fprintf(&text, " In %d of %d splits the final tree was not significantly worse than the best-testing one.", s.plausibleSplits(), len(s.Splits))
 	if s.AccuracyTrends != nil {
-		text += fmt.Sprintf(" Agreement with the true tree %s.", s.AccuracyTrends[HeadlineWindow].tally())
+		fmt.Fprintf(&text, " Agreement with the true tree %s.", s.AccuracyTrends[HeadlineWindow].tally())
 	}
-	return text
+	return text.String()
 }
 
 func (t Trend) tally() string {

@@ -78,7 +78,7 @@ func Prepare(p *problem.Problem, source *tree.Tree, fixedLengths bool) (problem.
 // selectModels gives the unchosen partitions the models that BIC prefers on a tree.
 func selectModels(ctx context.Context, p *problem.Problem, placed problem.Placed, o Options) error {
 	choice := selection.Options{
-		Choices: selection.Choices{Criteria: []selection.Criterion{selection.BIC}}, Workers: o.Workers,
+		Criteria: []selection.Criterion{selection.BIC}, Workers: o.Workers,
 		Search: search.Options{Start: placed.Tree, Engine: p.Engine(o.Engine), Seed: o.Seed, Checkpoint: o.Checkpoint, Reporter: o.Reporter},
 	}
 	if len(p.Data.Taxa) > 3 {

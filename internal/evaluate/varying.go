@@ -41,7 +41,7 @@ func describeVarying(p *problem.Problem, m *branchwise.Model) Scored {
 	own, data := *p, *p.Data
 	own.Partitions, own.Data, data.Parts = m.Partitions(), &data, nil
 	named, nodeOf := m.Named(p.Data.Taxa)
-	s := Scored{Placed: problem.Placed{Source: named, Tree: m.Tree.Tree, Arcs: []topology.Arc{problem.NoArc}}, Problem: &own, Varying: m}
+	s := Scored{Source: named, Tree: m.Tree.Tree, Arcs: []topology.Arc{problem.NoArc}, Problem: &own, Varying: m}
 	for _, node := range nodeOf[1:] {
 		s.Arcs = append(s.Arcs, m.Up[node])
 	}

@@ -2,6 +2,7 @@ package likelihood
 
 import (
 	"math"
+	"slices"
 
 	"phylo/internal/topology"
 )
@@ -32,8 +33,8 @@ func (e *Engine) planPass() []operand {
 		arcs = t.PreOrder(arcs, a)
 	}
 	sizes := make([]int32, t.Edges())
-	for i := len(arcs) - 1; i >= 0; i-- {
-		if a := arcs[i]; !t.IsTip(a) {
+	for _, a := range slices.Backward(arcs) {
+		if !t.IsTip(a) {
 			left, right := t.Children(a)
 			sizes[a.Edge()] = 1 + sizes[left.Edge()] + sizes[right.Edge()]
 		}

@@ -32,7 +32,7 @@ type world struct {
 }
 
 func newWorld(t testing.TB, taxa, sites int, forked bool, priors Priors, texts ...string) world {
-	w := world{Target: Target{Priors: priors, FreeTopology: true, FreeRoot: true}, models: texts, taxa: taxa, sites: sites, forked: forked}
+	w := world{Priors: priors, FreeTopology: true, FreeRoot: true, models: texts, taxa: taxa, sites: sites, forked: forked}
 	var err error
 	w.models[0], w.Heterogeneity, err = models.SplitHeterogeneity(texts[0])
 	require.NoError(t, err)

@@ -30,12 +30,12 @@ type funnel struct {
 
 // wideFunnel is for climbing a whole tree whose branches carry that many changes on average.
 func wideFunnel(changes float64) funnel {
-	return funnel{Reach: parsimony.Reach{Radius: 40, Slack: 4 + changes/2, Share: 0.3}, scored: 8, tried: 2, wake: 2}
+	return funnel{Radius: 40, Slack: 4 + changes/2, Share: 0.3, scored: 8, tried: 2, wake: 2}
 }
 
 // narrowFunnel is for mending the damage of a kick.
 func narrowFunnel(changes float64) funnel {
-	return funnel{Reach: parsimony.Reach{Radius: 25, Slack: 3 + changes/4, Share: 0.15}, scored: 6, tried: 1, wake: 1}
+	return funnel{Radius: 25, Slack: 3 + changes/4, Share: 0.15, scored: 6, tried: 1, wake: 1}
 }
 
 // climber improves one tree by SPR moves, revisiting only the places that changed.

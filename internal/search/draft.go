@@ -4,7 +4,6 @@ import (
 	"context"
 	"math"
 
-	"phylo/internal/parsimony"
 	"phylo/internal/topology"
 )
 
@@ -14,7 +13,7 @@ const draftLoss = 0.1
 // draftFunnel lets few regrafts through: enough to mend what parsimony gets wrong
 // about long branches and fragments, which interchanges cannot reach.
 func draftFunnel(changes float64) funnel {
-	return funnel{Reach: parsimony.Reach{Radius: 25, Slack: 3 + changes/4, Share: 0.15}, scored: 6, tried: 1, wake: 1}
+	return funnel{Radius: 25, Slack: 3 + changes/4, Share: 0.15, scored: 6, tried: 1, wake: 1}
 }
 
 // beginDraft makes interchanges with one rate for each site, as FastTree does

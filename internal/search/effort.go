@@ -2,6 +2,7 @@ package search
 
 import (
 	"math"
+	"slices"
 
 	"phylo/internal/likelihood"
 	"phylo/internal/stats"
@@ -105,9 +106,9 @@ func (b budget) left(rounds []round, pass int, logLikelihood float64) int {
 	// On small data, the same small gains count as on data of middling size.
 	negligible := b.trifle * max(math.Abs(logLikelihood), 6e4)
 	total, idle, gain := 0, 0, 0.0
-	for i := len(rounds) - 1; i >= 0; i-- {
-		total += rounds[i].Kicks
-		if gain += rounds[i].Gain; gain < negligible {
+	for _, round := range slices.Backward(rounds) {
+		total += round.Kicks
+		if gain += round.Gain; gain < negligible {
 			idle = total
 		}
 	}

@@ -51,7 +51,7 @@ func TestThreadsAndInterruptionsChangeNothingInSectors(t *testing.T) {
 	o.SpareMemory, o.Checkpoint = 1<<30, run.MemoryCheckpoint()
 	for attempt := 0; ; attempt++ {
 		ctx, cancel := context.WithCancel(t.Context())
-		o.Engine, o.Reporter = quickest(1+attempt%2), &lockedTripwire{tripwire: tripwire{left: attempt, cancel: cancel}}
+		o.Engine, o.Reporter = quickest(1+attempt%2), &lockedTripwire{left: attempt, cancel: cancel}
 		got, err := search.Run(ctx, partitionsOf(t, d, "GTR+I+G4"), o)
 		cancel()
 		if err == nil {

@@ -80,13 +80,13 @@ func TestSkippedModelsHaveNoWeight(t *testing.T) {
 func TestInvariantSitesAreNotMistakenForGamma(t *testing.T) {
 	// Here +I+G has a second optimum, with a tiny shape and no invariant sites.
 	d := fixture.Simulate(t, fixture.Recipe{Model: "K80{2}+I{0.6}", Taxa: 20, Sites: 1500, MeanLength: 0.05, Seed: 1}).Dataset
-	assert.Equal(t, "K80+I", mustRun(t, d, "", Options{Choices: Choices{Criteria: []Criterion{BIC}}}).Ranking.Choices[BIC])
+	assert.Equal(t, "K80+I", mustRun(t, d, "", Options{Criteria: []Criterion{BIC}}).Ranking.Choices[BIC])
 }
 
 func TestSearchingUnderEachModelOnlyGains(t *testing.T) {
 	d := fixture.Simulate(t, fixture.Recipe{Model: "HKY{5}+G4{0.3}", Taxa: 14, Sites: 200, MeanLength: 0.2, Seed: 5}).Dataset
-	fixed := mustRun(t, d, "24", Options{Choices: Choices{BIONJ: true}}).Ranking
-	searched := mustRun(t, d, "24", Options{Choices: Choices{BIONJ: true, SearchEach: true}}).Ranking
+	fixed := mustRun(t, d, "24", Options{BIONJ: true}).Ranking
+	searched := mustRun(t, d, "24", Options{BIONJ: true, SearchEach: true}).Ranking
 	requireNestedOrder(t, d, searched.Models)
 	assert.Equal(t, fixed.Tests, searched.Tests, "the tests keep to one topology")
 	for _, row := range searched.Models {
@@ -119,7 +119,7 @@ func TestNeitherThreadsNorInterruptionsChangeTheResult(t *testing.T) {
 	divided, err := read.Dataset(scheme)
 	require.NoError(t, err)
 	for _, d := range []*alignment.Dataset{data.Dataset, divided} {
-		o := Options{Choices: Choices{Impact: true, Merge: len(d.Parts) > 1}}
+		o := Options{Impact: true, Merge: len(d.Parts) > 1}
 		want := mustRun(t, d, "", o)
 		o.Workers, o.Search.Engine.Threads, o.Search.Checkpoint = 3, 3, run.MemoryCheckpoint()
 		var got Result

@@ -97,9 +97,9 @@ func (c *Counter) list(s *sides) {
 		pushNeighbours(at.node, at.from, len(c.listing))
 		c.listing, above = append(c.listing, entry{id: id}), append(above, at.above)
 	}
-	for i := len(above) - 1; i >= 0; i-- {
-		if above[i] >= 0 {
-			c.listing[above[i]].below += c.listing[i].below + 1
+	for i, a := range slices.Backward(above) {
+		if a >= 0 {
+			c.listing[a].below += c.listing[i].below + 1
 		}
 	}
 }

@@ -47,7 +47,7 @@ func Stream(path string, stdin io.Reader) iter.Seq2[*Tree, error] {
 		if path == "-" {
 			pipe := bufio.NewReader(stdin)
 			if start, _ := pipe.Peek(2); len(start) == 2 && start[0] == '(' && start[1] != 0xb5 { // zstd starts 28 b5
-				(&parser{scanner: scanner{file: file, line: 1, source: pipe}}).trees(yield)
+				(&parser{file: file, line: 1, source: pipe}).trees(yield)
 				return
 			}
 			source = pipe
@@ -65,7 +65,7 @@ func parse(file string, data []byte) iter.Seq2[*Tree, error] {
 	if nexus.Is(data) {
 		return nexusTrees(file, data)
 	}
-	return (&parser{scanner: scanner{file: file, text: data, line: 1}}).trees
+	return (&parser{file: file, text: data, line: 1}).trees
 }
 
 func collect(trees iter.Seq2[*Tree, error]) ([]*Tree, error) {
