@@ -183,7 +183,7 @@ func (m *Model) hold(i int, aspect models.Aspect, vectors [][]float64, of []int)
 }
 
 // Snapshot returns a copy of the model's state.
-func (m *Model) Snapshot() State { return State{m.Values.Clone(), m.State(), m.Shape} }
+func (m *Model) Snapshot() State { return State{m.Clone(), m.State(), m.Shape} }
 
 // Restore puts the model in a state that it, or one of the same data, has been in.
 func (m *Model) Restore(s State) {

@@ -16,7 +16,7 @@ type Slopes struct {
 }
 
 // NewSlopes returns room for the derivatives of the model as it is now allocated.
-func (m *Model) NewSlopes() *Slopes { return &Slopes{m.Values.Clone(), make([]float64, m.Edges())} }
+func (m *Model) NewSlopes() *Slopes { return &Slopes{m.Clone(), make([]float64, m.Edges())} }
 
 // Clear sets every derivative to 0.
 func (s *Slopes) Clear() {

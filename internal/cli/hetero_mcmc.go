@@ -179,7 +179,7 @@ func (a *app) heteroMCMC(cmd *cobra.Command, args []string, f *samplerFlags) err
 			} else if err != nil {
 				return analysisResult{}, err
 			}
-			s := sampled{posterior, modelName(in.Problem) + o.Sampler.Heterogeneity.String()}
+			s := sampled{posterior, fmt.Sprint(modelName(in.Problem), o.Sampler.Heterogeneity)}
 			a.warnUnconverged(s, o.Sampler)
 			return presentPosterior(&in, o.Sampler, s), nil
 		},

@@ -110,7 +110,7 @@ func Run(ctx context.Context, o Options) (*Result, error) {
 		err = s.each(ctx, func(ctx context.Context, r *replicate) error { return s.extend(ctx, r, done, end) })
 		if done = end; err == nil && (done == limit || o.Generations == 0 && done >= leastGenerations) {
 			r := s.gather(done)
-			if status = r.Convergence.String(); r.Converged || done == limit {
+			if status = fmt.Sprint(r.Convergence); r.Converged || done == limit {
 				if o.Checkpoint.Shard().Count > 0 {
 					break
 				}

@@ -35,25 +35,25 @@ type neon struct {
 
 func (p neonPrinter) Print(file *ir.File) ([]byte, error) {
 	n := &neon{constants: map[string]int{}}
-	fmt.Fprintf(n, "// %s\n\n#include \"textflag.h\"\n\n", p.GeneratedWarning())
+	fmt.Fprintf(&n.Buffer, "// %s\n\n#include \"textflag.h\"\n\n", p.GeneratedWarning())
 	size := 0
 	for _, section := range file.Sections {
 		if global, ok := section.(*ir.Global); ok {
 			n.constants[global.Symbol.Name] = size
 			for _, datum := range global.Data[:2] {
-				fmt.Fprintf(n, "DATA constants<>+%d(SB)/8, %s\n", size, datum.Value.Asm())
+				fmt.Fprintf(&n.Buffer, "DATA constants<>+%d(SB)/8, %s\n", size, datum.Value.Asm())
 				size += 8
 			}
 		}
 	}
-	fmt.Fprintf(n, "GLOBL constants<>(SB), RODATA|NOPTR, $%d\n", size)
+	fmt.Fprintf(&n.Buffer, "GLOBL constants<>(SB), RODATA|NOPTR, $%d\n", size)
 	for _, f := range file.Functions() {
-		fmt.Fprintf(n, "\n// %s\nTEXT ·%s(SB), $%d-%d\n", f.Stub(), f.Name, f.FrameBytes(), f.ArgumentBytes())
+		fmt.Fprintf(&n.Buffer, "\n// %s\nTEXT ·%s(SB), $%d-%d\n", f.Stub(), f.Name, f.FrameBytes(), f.ArgumentBytes())
 		n.line("MOVD $constants<>(SB), %s", constantsBase)
 		for _, node := range f.Nodes {
 			switch node := node.(type) {
 			case ir.Label:
-				fmt.Fprintf(n, "%s:\n", node)
+				fmt.Fprintf(&n.Buffer, "%s:\n", node)
 			case *ir.Instruction:
 				if n.source = node; !n.scalar(node.Opcode, node.Operands) && !n.move(node.Opcode, node.Operands) && !n.compute(node.Opcode, node.Operands) {
 					return nil, fmt.Errorf("%s: no NEON for %s", f.Name, node.Opcode)
@@ -64,7 +64,7 @@ func (p neonPrinter) Print(file *ir.File) ([]byte, error) {
 	return n.Bytes(), nil
 }
 
-func (n *neon) line(format string, args ...any) { fmt.Fprintf(n, "\t"+format+"\n", args...) }
+func (n *neon) line(format string, args ...any) { fmt.Fprintf(&n.Buffer, "\t"+format+"\n", args...) }
 
 // word writes an instruction by its encoding, since Go's assembler lacks most of these.
 // The encodings are those of the Arm Architecture Reference Manual, for 128 bits.
