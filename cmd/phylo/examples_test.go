@@ -46,3 +46,13 @@ func TestExampleOfIQTreesTrajectory(t *testing.T) {
 	table := example(t, "iqtree2", "iqtree-trajectory.sh", "../../testdata/example.fasta", t.TempDir(), "-n", "3", "--ninit", "5")
 	assert.Regexp(t, `(?m)^example\tiqtree\t30%\t(2\t0\t0|0\t2\t0|0\t0\t2|1\t1\t0|1\t0\t1|0\t1\t1)\t`, table)
 }
+
+func TestExampleOfPower(t *testing.T) {
+	assert.Regexp(t, `(?m)^composition\t\S+\t(66.7|100.0)\t`, example(t, "bash", "power.sh", "3"))
+}
+
+func TestExampleOfModelSelection(t *testing.T) {
+	t.Setenv("TAXA", "8")
+	t.Setenv("SITES", "300")
+	assert.Regexp(t, `(?s)# c3: the error.*\nbic\t2\t`, example(t, "bash", "model-selection-study.sh", "2", t.TempDir()))
+}

@@ -1,6 +1,7 @@
 package alignment
 
 import (
+	"math/bits"
 	"slices"
 	"strings"
 
@@ -184,7 +185,19 @@ func (p *Patterns) ConstantSites() int {
 
 // InformativeSites counts the sites at which at least two plain states each occur at least twice.
 func (p *Patterns) InformativeSites() int {
-	once, twice := make([]uint32, len(p.Weights)), make([]uint32, len(p.Weights))
+	_, twice := p.seenStates()
+	return p.sitesWith(twice, 2)
+}
+
+// SitesWithStates counts the sites that show at least n plain states.
+func (p *Patterns) SitesWithStates(n int) int {
+	once, _ := p.seenStates()
+	return p.sitesWith(once, n)
+}
+
+// seenStates returns the plain states that each pattern shows at least once, and at least twice.
+func (p *Patterns) seenStates() (once, twice []uint32) {
+	once, twice = make([]uint32, len(p.Weights)), make([]uint32, len(p.Weights))
 	for _, codes := range p.Rows {
 		for j, code := range codes {
 			if int(code) < p.Alphabet.States {
@@ -193,9 +206,12 @@ func (p *Patterns) InformativeSites() int {
 			}
 		}
 	}
-	total := 0
-	for j, states := range twice {
-		if states&(states-1) != 0 {
+	return once, twice
+}
+
+func (p *Patterns) sitesWith(sets []uint32, n int) (total int) {
+	for j, states := range sets {
+		if bits.OnesCount32(states) >= n {
 			total += p.Weights[j]
 		}
 	}

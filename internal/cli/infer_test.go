@@ -152,3 +152,13 @@ func TestInferSavesReplicatesAndRefusesChangedData(t *testing.T) {
 	require.NoError(t, os.WriteFile(path, bytes.Replace(d.FASTA, []byte("AC"), []byte("CA"), 1), 0o666))
 	runPhylo(t, "", args...).refused(t, "the alignment", "--redo")
 }
+
+func TestOnlySNPsGetTheCorrectionByDefault(t *testing.T) {
+	model := func(recipe string, meanLength float64) string {
+		d := fixture.Simulate(t, fixture.Recipe{Model: recipe, Taxa: 60, Sites: 80, MeanLength: meanLength, Seed: 1})
+		require.Zero(t, d.Parts[0].ConstantSites())
+		return inferFrom(t, d.FASTA, "--search", "draft").Model
+	}
+	assert.Contains(t, model("JC+ASC", 0.003), "+ASC")
+	assert.NotContains(t, model("JC", 0.2), "+ASC")
+}

@@ -25,7 +25,7 @@ func IsAuto(text string) bool {
 // OnlyVariable reports whether the data of one type look like SNPs or morphological
 // characters, from which the constant sites were left out.
 func OnlyVariable(d *alignment.Dataset, kind alphabet.Type) bool {
-	sites := 0
+	sites, informative, manyStates := 0, 0, 0
 	for _, part := range d.Parts {
 		if part.Alphabet.Type != kind {
 			continue
@@ -34,8 +34,12 @@ func OnlyVariable(d *alignment.Dataset, kind alphabet.Type) bool {
 			return false
 		}
 		sites += len(part.Columns) - part.EmptySites()
+		informative, manyStates = informative+part.InformativeSites(), manyStates+part.SitesWithStates(3)
 	}
-	return kind == alphabet.Standard && sites > 0 || kind == alphabet.DNA && sites >= manySites
+	// With thousands of taxa every site varies of itself. Then, unlike SNPs, most have
+	// several states and hardly any is nearly constant.
+	saturated := 2*manyStates > sites && 100*informative >= 99*sites
+	return kind == alphabet.Standard && sites > 0 || kind == alphabet.DNA && sites >= manySites && !saturated
 }
 
 func defaultModel(kind alphabet.Type, onlyVariable, plain bool) string {
