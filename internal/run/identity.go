@@ -2,10 +2,12 @@ package run
 
 import (
 	"bufio"
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -85,12 +87,12 @@ func (id Identity) values(name string) []string {
 	return values
 }
 
+// digests matches what would tell a reader nothing.
+var digests = regexp.MustCompile(`(` + digestTag + `)?[0-9a-f]{64}`)
+
 func describe(values []string) string {
-	switch {
-	case len(values) == 0:
+	if len(values) == 0 {
 		return "not given"
-	case strings.HasPrefix(values[0], digestTag):
-		return "given"
 	}
-	return strings.Join(values, ", ")
+	return cmp.Or(strings.Trim(digests.ReplaceAllString(strings.Join(values, ", "), ""), ", "), "given")
 }
