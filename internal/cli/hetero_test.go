@@ -290,7 +290,8 @@ func TestBayesFactorsMatchMrBayes(t *testing.T) {
 	runPhylo(t, "", "select-model", fixture.Shared(t, "reference", "selection", "primates.fasta"), "--models", "JC,GTR", "--criterion", "bf",
 		"--stones", "30", "--stone-samples", "40", "--no-files", "--json").decode(t, &r)
 	assert.Equal(t, r.Models[0].Name, r.Choices["bf"])
-	for i, want := range []float64{-6023.35, -6489.13} {
+	// GTR's value is from two runs of 2 million generations. Shorter ones scatter by over a unit.
+	for i, want := range []float64{-6022.19, -6489.13} {
 		assert.Less(t, r.Models[i].Log_marginal_error, 1.2)
 		assert.InDelta(t, want, r.Models[i].Log_marginal, 3*r.Models[i].Log_marginal_error)
 	}

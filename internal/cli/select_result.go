@@ -192,7 +192,7 @@ func rankingSection(r selection.Result) report.Section {
 		}
 		table.Rows = append(table.Rows, append(cells, strings.Join(titles, ", ")))
 	}
-	text := fmt.Sprintf("A weight is a model's share of the evidence. Models fitted: %d.", fitted)
+	text := fmt.Sprintf("A weight is a model's share of the evidence. The sample size counts every site, even those with only gaps. Models fitted: %d.", fitted)
 	if skipped := len(r.Ranking.Models) - fitted; skipped > 0 {
 		text += fmt.Sprintf(" Skipped as having no chance: %d.", skipped)
 	}
