@@ -123,7 +123,7 @@ func panel(b *testing.B, title string, ours, peers []finish) *plot.Plot {
 		for i, name := range points.Labels {
 			style := &labels.TextStyle[i]
 			style.Color, style.Font.Size, style.XAlign, style.YAlign = colour, 9, draw.XCenter, -1.4
-			if name == "standard" || name == "IQ-TREE 3" { // these often lie beside another
+			if name == "standard" || name == "RAxML-NG" { // these often lie beside another
 				style.YAlign = 0.3
 			}
 		}

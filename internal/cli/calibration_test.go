@@ -68,7 +68,7 @@ func BenchmarkCalibration(b *testing.B) {
 	if *calibrationPlot == "" {
 		return
 	}
-	panel := chart.Panel{XLabel: "Support, to the nearest tenth (10 is 95% or more)", YLabel: "True branches (%)", Lines: make([]chart.Line, 3)}
+	panel := chart.Panel{XLabel: "Support, to the nearest tenth", YLabel: "True branches (%)", Lines: make([]chart.Line, 3)}
 	for i := range panel.Lines {
 		line := &panel.Lines[i]
 		line.Series, line.First = i, 2
