@@ -12,7 +12,7 @@ builds:
     goarch: [amd64, arm64]
     ignore:
       - {goos: windows, goarch: arm64}
-    flags: [-trimpath]
+    flags: [-trimpath, -buildvcs=true]
     ldflags: [-s -w]
     mod_timestamp: "{{ .CommitTimestamp }}"
 

@@ -4,7 +4,7 @@ COUNT ?= 3
 .PHONY: build test lint generate bench bench-wide dist test-workflow
 
 build:
-	CGO_ENABLED=0 go build -o phylo ./cmd/phylo
+	CGO_ENABLED=0 go build -buildvcs=auto -o phylo ./cmd/phylo
 
 test:
 	go test ./...
