@@ -185,19 +185,13 @@ func (p *Patterns) ConstantSites() int {
 
 // InformativeSites counts the sites at which at least two plain states each occur at least twice.
 func (p *Patterns) InformativeSites() int {
-	_, twice := p.seenStates()
-	return p.sitesWith(twice, 2)
+	informative, _ := p.Variability()
+	return informative
 }
 
-// SitesWithStates counts the sites that show at least n plain states.
-func (p *Patterns) SitesWithStates(n int) int {
-	once, _ := p.seenStates()
-	return p.sitesWith(once, n)
-}
-
-// seenStates returns the plain states that each pattern shows at least once, and at least twice.
-func (p *Patterns) seenStates() (once, twice []uint32) {
-	once, twice = make([]uint32, len(p.Weights)), make([]uint32, len(p.Weights))
+// Variability counts, in one pass, the informative sites and those that show three or more plain states.
+func (p *Patterns) Variability() (informative, manyStates int) {
+	once, twice := make([]uint32, len(p.Weights)), make([]uint32, len(p.Weights))
 	for _, codes := range p.Rows {
 		for j, code := range codes {
 			if int(code) < p.Alphabet.States {
@@ -206,16 +200,15 @@ func (p *Patterns) seenStates() (once, twice []uint32) {
 			}
 		}
 	}
-	return once, twice
-}
-
-func (p *Patterns) sitesWith(sets []uint32, n int) (total int) {
-	for j, states := range sets {
-		if bits.OnesCount32(states) >= n {
-			total += p.Weights[j]
+	for j, weight := range p.Weights {
+		if bits.OnesCount32(twice[j]) >= 2 {
+			informative += weight
+		}
+		if bits.OnesCount32(once[j]) >= 3 {
+			manyStates += weight
 		}
 	}
-	return total
+	return informative, manyStates
 }
 
 // WithoutConstant drops the sites that ConstantSites counts, as a correction for ascertainment bias

@@ -34,7 +34,8 @@ func OnlyVariable(d *alignment.Dataset, kind alphabet.Type) bool {
 			return false
 		}
 		sites += len(part.Columns) - part.EmptySites()
-		informative, manyStates = informative+part.InformativeSites(), manyStates+part.SitesWithStates(3)
+		ownInformative, ownManyStates := part.Variability()
+		informative, manyStates = informative+ownInformative, manyStates+ownManyStates
 	}
 	// With thousands of taxa every site varies of itself. Then, unlike SNPs, most have
 	// several states and hardly any is nearly constant.

@@ -33,7 +33,8 @@ func wideFunnel(changes float64) funnel {
 	return funnel{Radius: 40, Slack: 4 + changes/2, Share: 0.3, scored: 8, tried: 2, wake: 2}
 }
 
-// narrowFunnel is for mending the damage of a kick.
+// narrowFunnel lets few regrafts through: enough to mend the damage of a kick or, in
+// a draft, what parsimony gets wrong about long branches and fragments.
 func narrowFunnel(changes float64) funnel {
 	return funnel{Radius: 25, Slack: 3 + changes/4, Share: 0.15, scored: 6, tried: 1, wake: 1}
 }

@@ -10,12 +10,6 @@ import (
 // draftLoss is what a pattern may lose by Engine.Narrow while a draft's subtrees are regrafted.
 const draftLoss = 0.1
 
-// draftFunnel lets few regrafts through: enough to mend what parsimony gets wrong
-// about long branches and fragments, which interchanges cannot reach.
-func draftFunnel(changes float64) funnel {
-	return funnel{Radius: 25, Slack: 3 + changes/4, Share: 0.15, scored: 6, tried: 1, wake: 1}
-}
-
 // beginDraft makes interchanges with one rate for each site, as FastTree does
 // (Price, Dehal and Arkin 2010), and then queues every subtree for regrafting.
 func (c *climber) beginDraft(ctx context.Context, constraint *topology.Constraint) {
@@ -23,7 +17,7 @@ func (c *climber) beginDraft(ctx context.Context, constraint *topology.Constrain
 	c.interchangeAll(ctx, constraint, 1)
 
 	c.narrow(draftLoss)
-	c.funnel, c.record = draftFunnel(c.meanChanges()), c.value
+	c.funnel, c.record = narrowFunnel(c.meanChanges()), c.value
 	c.enqueue(c.tree.PreOrder(nil, c.tree.Top()))
 }
 
