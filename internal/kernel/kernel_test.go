@@ -108,10 +108,20 @@ func TestTipMatchesTwin(t *testing.T) {
 	eachSet(t, func(b *bench) {
 		table := b.numbers(b.shape.Categories*b.CodeBlocks()*(b.States+1)*b.Lanes, 0, 1)
 		codes := make([]uint8, b.shape.Blocks*b.Lanes)
+		agree := func() {
+			b.agree(b.shape.Categories*b.shape.Blocks, b.States+1, b.States, func(k *Set, dst Buffer) { k.Tip(dst, &codes[0], table, b.shape) })
+		}
 		for i := range codes {
 			codes[i] = uint8(b.rng.IntN(b.Codes))
 		}
-		b.agree(b.shape.Categories*b.shape.Blocks, b.States+1, b.States, func(k *Set, dst Buffer) { k.Tip(dst, &codes[0], table, b.shape) })
+		agree()
+		for code := range b.Codes { // each in turn, among states and missing data
+			for i := range codes {
+				codes[i] = uint8((b.rng.IntN(b.States+1) + b.Codes - 1) % b.Codes)
+			}
+			codes[b.rng.IntN(len(codes))] = uint8(code)
+			agree()
+		}
 	})
 }
 

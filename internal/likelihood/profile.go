@@ -196,12 +196,6 @@ func (t *tile) loadProfiles() {
 	}
 }
 
-// profileVector is worker.vector for a taxon that is a profile.
-func (w *worker) profileVector(t *tile, in operand, dst kernel.Buffer) kernel.Buffer {
-	if in.source == tipObserved {
-		return t.profiles[in.index]
-	}
-	c := w.carrier(t.part, topology.Edge(in.index), in.source == tipHalfway)
-	t.Join(dst, t.profiles[in.index], t.ones, c.matrices.Offset(t.matrixOffset), t.shape)
-	return dst
+func (t *tile) isProfile(tip operand) bool {
+	return t.profiles != nil && !t.profiles[tip.index].IsNil()
 }

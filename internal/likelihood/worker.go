@@ -10,6 +10,7 @@ type worker struct {
 	engine      *Engine
 	vectorBytes int
 	tips        [4]kernel.Buffer // one for each operand
+	spelt       [4]operand       // what those hold, on the tile in hand
 	pairs       kernel.Buffer    // for Outer
 	scratch     []kernel.Buffer
 	filled      []kernel.Buffer // scratch, or nil where the latest result had no data
@@ -46,7 +47,7 @@ func (w *worker) grow(p *part, s *spectral, length float64) {
 func (w *worker) run(tiles []*tile, program []op, inspect inspector) {
 	w.grown = nil
 	for _, t := range tiles {
-		t.sums = t.sums[:0]
+		t.sums, w.spelt = t.sums[:0], [4]operand{}
 		for i := 0; i < len(program); i++ {
 			switch o := &program[i]; o.kind {
 			case opJoin:
@@ -90,6 +91,9 @@ func (w *worker) hasData(t *tile, o operand) bool {
 // which is quicker than fetching them from memory.
 func (w *worker) vector(t *tile, o *op, i int) kernel.Buffer {
 	in := o.in[i]
+	if o.kind == opMeet { // so that the joins between the meets of a regraft leave its tips in place
+		i = 3 - i
+	}
 	switch {
 	case !w.hasData(t, in):
 		return t.ones
@@ -97,15 +101,27 @@ func (w *worker) vector(t *tile, o *op, i int) kernel.Buffer {
 		return t.messages[int(in.index)-len(t.codes)]
 	case in.source == scratch:
 		return w.filled[in.index]
-	case t.profiles != nil && !t.profiles[in.index].IsNil():
-		return w.profileVector(t, in, w.tips[i])
+	case in.source == tipObserved && t.isProfile(in):
+		return t.profiles[in.index]
 	}
+	if w.spelt[i] != in {
+		w.spelt[i] = in
+		w.spell(t, in, w.tips[i])
+	}
+	return w.tips[i]
+}
+
+func (w *worker) spell(t *tile, in operand, dst kernel.Buffer) {
 	table := t.indicators
 	if in.source != tipObserved {
-		table = w.carrier(t.part, topology.Edge(in.index), in.source == tipHalfway).table.Offset(t.tableOffset)
+		c := w.carrier(t.part, topology.Edge(in.index), in.source == tipHalfway)
+		if t.isProfile(in) {
+			t.Join(dst, t.profiles[in.index], t.ones, c.matrices.Offset(t.matrixOffset), t.shape)
+			return
+		}
+		table = c.table.Offset(t.tableOffset)
 	}
-	t.Tip(w.tips[i], &t.codes[in.index][0], table, t.shape)
-	return w.tips[i]
+	t.Tip(dst, &t.codes[in.index][0], table, t.shape)
 }
 
 func (w *worker) ends(t *tile, o *op) kernel.Ends {

@@ -18,11 +18,18 @@ func (g *generator) tip() string {
 		}
 		g.repeat(g.parameter("s.Categories"), func() {
 			codes := g.parameter("codes")
-			g.repeat(g.parameter("s.Blocks"), func() {
-				rows := g.storing(lookUp(codes, table), dst)
+			write := func(rows rowsOf) {
+				rows = g.storing(rows, dst)
 				for state := range g.states {
 					g.free(rows(state))
 				}
+			}
+			block := func() { write(lookUp(codes, table)) }
+			if g.bytes == 32 && g.states == 4 {
+				block = g.unlessPlain(block, write, codes, table)
+			}
+			g.repeat(g.parameter("s.Blocks"), func() {
+				block()
 				g.store(zero, g.row(dst, g.states))
 				g.advance(g.lanes(), codes)
 				g.advance(g.blockBytes(), dst)
@@ -32,8 +39,55 @@ func (g *generator) tip() string {
 	})
 }
 
-// permuted looks each state's row up with permutations, one per block of the table.
-func (g *generator) permuted(codes, table reg.Register) rowsOf {
+// unlessPlain returns what emits general with a short cut for the usual block, whose codes are all
+// states or the last code. Permutations across the halves of a register are slow on AVX2 processors.
+func (g *generator) unlessPlain(general func(), write func(rowsOf), codes, table reg.Register) func() {
+	var plain, last [4]vector
+	for state := range plain {
+		plain[state] = g.fresh(map[int]string{4: "VBROADCASTF128", 8: "VMOVUPS"}[g.size], g.row(table, state))
+		last[state] = g.broadcast(g.row(table, (g.tableBlocks()-1)*(g.states+1)+state+1).Offset(-g.size))
+	}
+	inEachByte := func(x uint64) reg.Register {
+		r := g.GP64()
+		g.MOVQ(operand.U64(x*0x0101010101010101>>(64-8*g.lanes())), r)
+		return r
+	}
+	one, fifteen, three, high := inEachByte(1), inEachByte(15), inEachByte(3), inEachByte(0x18)
+	return func() {
+		ambiguous, done, x, busy := g.label(), g.label(), g.GP64(), g.busy
+		if g.size == 4 {
+			g.MOVQ(memory{Base: codes}, x)
+		} else {
+			g.MOVL(memory{Base: codes}, x.As32())
+		}
+		// (code+1)%16 + 3 is below 8 only for those codes.
+		g.ADDQ(one, x)
+		g.ANDQ(fifteen, x)
+		g.ADDQ(three, x)
+		g.TESTQ(high, x)
+		g.JNZ(ambiguous)
+		index := g.indices(codes)
+		isLast := g.fresh("VPSLLD", operand.U8(28), index)
+		write(func(state int) vector {
+			r := g.take()
+			if g.size == 4 {
+				g.emit("VPERMILPS", index, plain[state], r)
+			} else {
+				g.emit("VPERMPS", plain[state], index, r)
+			}
+			g.emit("VBLENDVPS", isLast, last[state], r, r)
+			return r
+		})
+		g.JMP(done)
+		g.busy = busy
+		g.Label(string(ambiguous))
+		general()
+		g.Label(string(done))
+	}
+}
+
+// indices loads a block's codes as the numbers of 32-bit words in a row.
+func (g *generator) indices(codes reg.Register) vector {
 	index := g.fresh("VPMOVZXB#", memory{Base: codes})
 	if g.size == 8 { // a float64 is the 32-bit words 2·code and 2·code+1
 		high := g.fresh("VPSLLQ", operand.U8(33), index)
@@ -42,6 +96,12 @@ func (g *generator) permuted(codes, table reg.Register) rowsOf {
 		g.apply("VPADDQ", g.pattern(1<<32), index)
 		g.free(high)
 	}
+	return index
+}
+
+// permuted looks each state's row up with permutations, one per block of the table.
+func (g *generator) permuted(codes, table reg.Register) rowsOf {
+	index := g.indices(codes)
 	beyond := make([]op, g.tableBlocks())
 	for b := 1; b < len(beyond); b++ {
 		last := uint64(b*g.bytes/4 - 1)
