@@ -58,28 +58,28 @@ func (e *Engine) Narrow(loss float64) {
 	for _, w := range e.workers {
 		w.arena.reset()
 	}
-	var tiles []*tile
-	for i, posteriors := range e.Posteriors() {
-		p := e.parts[i]
-		spans := make([]span, len(p.Patterns.Weights))
-		for pattern := range spans {
-			share, s := posteriors[pattern*p.categories:], span{0, p.categories}
-			for left := loss / float64(p.Patterns.Weights[pattern]); s.end-s.first > 1; {
-				if left -= min(share[s.first], share[s.end-1]); !(left >= 0) {
-					break
-				}
-				if share[s.first] < share[s.end-1] {
-					s.first++
-				} else {
-					s.end--
-				}
-			}
-			spans[pattern] = s
-		}
-		p.tiles = p.cut(spans)
-		tiles = append(tiles, p.tiles...)
-	}
-	e.working = newLayout(tiles, e.Threads)
+	posteriors := e.Posteriors()
+	e.working = e.lay(func(i int) []span { return e.parts[i].likelySpans(posteriors[i], loss) })
 	e.budget()
 	e.fresh.DropAll()
+}
+
+// likelySpans returns the categories that each pattern needs, to lose less than loss.
+func (p *part) likelySpans(posteriors []float64, loss float64) []span {
+	spans := make([]span, len(p.Patterns.Weights))
+	for pattern := range spans {
+		share, s := posteriors[pattern*p.categories:], span{0, p.categories}
+		for left := loss / float64(p.Patterns.Weights[pattern]); s.end-s.first > 1; {
+			if left -= min(share[s.first], share[s.end-1]); !(left >= 0) {
+				break
+			}
+			if share[s.first] < share[s.end-1] {
+				s.first++
+			} else {
+				s.end--
+			}
+		}
+		spans[pattern] = s
+	}
+	return spans
 }

@@ -99,7 +99,7 @@ type Engine struct {
 	away      []bool     // by edge: whether its stored message leads away from the root
 	residents *residents // nil if every message has room
 	program   []op
-	team      team
+	team      *team
 	threads   int // that may be used at present
 	workers   []*worker
 
@@ -118,27 +118,25 @@ func New(t *topology.Tree, partitions []*Partition, o Options) *Engine {
 	o.Threads = max(o.Threads, 1)
 	e := &Engine{Options: o, threads: o.Threads, tree: t, fresh: t.Watch(true), solvers: make([]solver, t.Sets())}
 	e.store, e.curvatures = e.planStore, make([]float64, t.Edges()*t.Sets())
-	e.away = make([]bool, t.Edges())
-	var tiles []*tile
+	e.away, e.team = make([]bool, t.Edges()), newTeam(o.Threads)
 	sites, patterns := 0.0, 0
-	for _, partition := range partitions {
-		p := newPart(partition, t, o)
+	e.parts = make([]*part, len(partitions))
+	e.team.each(e.threads, len(e.parts), func(_, i int) { e.parts[i] = newPart(partitions[i], t, o) })
+	for _, p := range e.parts {
 		p.offset, patterns = patterns, patterns+len(p.Patterns.Weights)
-		e.parts = append(e.parts, p)
-		p.all = p.cut(nil)
-		p.tiles = p.all
-		tiles = append(tiles, p.all...)
 		sites += p.sites
 		e.solvers[p.LengthSet].sites += p.sites
 	}
 	e.minLength = min(1e-6, 0.02/sites) // well under one change, however long the alignment
-	e.whole = newLayout(tiles, o.Threads)
+	e.whole = e.lay(func(int) []span { return nil })
+	for _, p := range e.parts {
+		p.all = p.tiles
+	}
 	e.working = e.whole
 	e.budget()
 	for range o.Threads {
 		e.workers = append(e.workers, newWorker(e))
 	}
-	e.team.members = make([]member, o.Threads)
 	return e
 }
 

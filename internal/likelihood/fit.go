@@ -3,7 +3,6 @@ package likelihood
 import (
 	"context"
 	"math"
-	"sync/atomic"
 
 	"phylo/internal/optimise"
 	"phylo/internal/topology"
@@ -168,12 +167,7 @@ func (f *jointFit) evaluate(x, slopes []float64) (value float64) {
 			one(b, f.workers[:f.threads])
 		}
 	} else {
-		var next atomic.Int64
-		f.team.do(f.threads, func(i int) {
-			for b := next.Add(1); b <= int64(len(f.blocks)); b = next.Add(1) {
-				one(f.blocks[b-1], f.workers[i:i+1])
-			}
-		})
+		f.team.each(f.threads, len(f.blocks), func(thread, b int) { one(f.blocks[b], f.workers[thread:thread+1]) })
 	}
 	roots, byRoots := x[f.lengths:], slopes[f.lengths:]
 	byFloor := make([]float64, len(f.solvers))

@@ -2,6 +2,8 @@ package likelihood
 
 import (
 	"math"
+	"slices"
+	"sync/atomic"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -83,40 +85,48 @@ func (e *Engine) planGradient() []op {
 }
 
 // differentiate runs the gradient program over a partition, on the given workers.
-// Tiles add to the result in order, however many run at once.
 func (e *Engine) differentiate(p *part, program []op, workers []*worker) (float64, *gradient) {
-	size := (e.tree.Edges() + 1) * p.categories * p.States * p.States
-	workers = workers[:min(len(workers), len(p.tiles))]
-	for _, w := range workers {
-		if cap(w.outer) < size {
-			w.outer = make([]float64, size)
-		}
-		w.outer = w.outer[:size]
-	}
-	sum := workers[0].outer
-	clear(sum)
-	for start := 0; start < len(p.tiles); start += len(workers) {
-		wave := p.tiles[start:min(start+len(workers), len(p.tiles))]
-		if len(wave) == 1 {
-			workers[0].run(wave, program, nil)
-			continue
-		}
-		e.team.do(len(wave), func(i int) {
-			if i > 0 {
-				clear(workers[i].outer)
-			}
-			workers[i].run(wave[i:i+1], program, nil)
-		})
-		e.team.do(len(wave), func(i int) {
-			from, to := i*size/len(wave), (i+1)*size/len(wave)
-			for _, w := range workers[1:len(wave)] {
-				floats.Add(sum[from:to], w.outer[from:to])
-			}
-		})
-	}
-	g := p.rootGradient(sum[e.tree.Edges()*p.categories*p.States*p.States:])
-	p.addBranchGradients(g, sum, workers[0])
+	perEdge := p.categories * p.States * p.States
+	sum := e.sumOuter(p.tiles, program, workers, (e.tree.Edges()+1)*perEdge)
+	g := p.rootGradient(sum[e.tree.Edges()*perEdge:])
+
+	const worthThreads = 1 << 13
+	threads := min(len(workers), 1+len(sum)/worthThreads)
+	byTime := make([]float64, e.tree.Edges()*p.categories)
+	e.team.do(threads, func(i int) {
+		p.chainRule(sum, byTime, workers[i], topology.Edge(i*e.tree.Edges()/threads), topology.Edge((i+1)*e.tree.Edges()/threads))
+	})
+	p.addBranchGradients(g, sum, byTime)
 	return total(p.tiles, 0), g
+}
+
+// sumOuter returns what opOuter adds up over some tiles. Runs of them, which do not
+// depend on the workers, take turns to add to it, and so it does not depend on those either.
+func (e *Engine) sumOuter(tiles []*tile, program []op, workers []*worker, size int) []float64 {
+	const mostRuns = 128
+	runs := slices.Collect(slices.Chunk(tiles, len(tiles)/mostRuns+1))
+	sum := zeros(&workers[0].total, size)
+	var taken, turn atomic.Int32
+	e.team.do(min(len(workers), len(runs)), func(thread int) {
+		for w, i := workers[thread], taken.Add(1)-1; int(i) < len(runs); i = taken.Add(1) - 1 {
+			direct := len(runs[i]) == 1 && turn.Load() == i
+			if w.outer = sum; !direct {
+				w.outer = zeros(&w.subtotal, size)
+			}
+			if w.run(runs[i], program, nil); !direct {
+				await(&turn, i)
+				floats.Add(sum, w.outer)
+			}
+			turn.Add(1)
+		}
+	})
+	return sum
+}
+
+// zeros makes a reused buffer that many zeros.
+func zeros(buffer *[]float64, size int) []float64 {
+	*buffer = append((*buffer)[:0], make([]float64, size)...)
+	return *buffer
 }
 
 // rootGradient starts a gradient with what the root and the invariant class give.
@@ -153,21 +163,23 @@ func (p *part) rootGradient(outer []float64) *gradient {
 	return g
 }
 
-// addBranchGradients applies the chain rule through P = exp(Q·τ). In the basis of
-// Q's eigenvectors, ∂P/∂Q multiplies entry (k,l) by (exp(λₖτ)-exp(λₗτ))/(λₖ-λₗ).
-func (p *part) addBranchGradients(g *gradient, outer []float64, w *worker) {
+func (p *part) hasFreeProcess() bool {
+	return p.Model.HasFreeProcess() || p.perEdge != nil && !p.FixedProcesses
+}
+
+// chainRule goes through P = exp(Q·τ) for a range of edges. It writes the derivative by each
+// category's τ, and puts that by Q, in the basis of its eigenvectors, at the start of the edge's
+// part of outer. In that basis ∂P/∂Q multiplies entry (k,l) by (exp(λₖτ)-exp(λₗτ))/(λₖ-λₗ).
+func (p *part) chainRule(outer, byTime []float64, w *worker, from, to topology.Edge) {
 	n, width, size := len(p.frequencies), p.States, p.States*p.States
 	rates, weights := p.Model.Categories()
-	freeProcess := p.Model.HasFreeProcess() || p.perEdge != nil && !p.FixedProcesses
-	half, grown := make([]float64, n*n), make([]float64, n)
-	sums := make([]float64, max(len(p.prepared), 1)*n*n)
-	for edge := range topology.Edge(p.tree.Edges()) {
+	freeProcess := p.hasFreeProcess()
+	half, byQ, grown := make([]float64, n*n), make([]float64, n*n), make([]float64, n)
+	for edge := from; edge < to; edge++ {
 		s := p.spectralAt(edge)
-		if s.byQ == nil {
-			s.byQ, sums = sums[:n*n], sums[n*n:]
-		}
-		process, byQ := s.process, s.byQ
+		process, perRate := s.process, p.length(edge)*p.Rate
 		w.grow(p, s, p.length(edge))
+		clear(byQ)
 		for c := range p.categories {
 			byP := outer[(int(edge)*p.categories+c)*size:][:size]
 			if byP[0] == 0 && floats.Max(byP) == 0 { // no data behind this edge
@@ -179,14 +191,9 @@ func (p *part) addBranchGradients(g *gradient, outer []float64, w *worker) {
 				}
 			}
 			copy(grown[1:], w.exact[c*(width-1):])
-			perRate := p.length(edge) * p.Rate
-			byTime := 0.0
 			for k := 1; k < n; k++ {
-				byTime += floats.Dot(byP, s.basis[k*size:][:size]) * process.Values[k] * (grown[k] + 1)
+				byTime[int(edge)*p.categories+c] += floats.Dot(byP, s.basis[k*size:][:size]) * process.Values[k] * (grown[k] + 1)
 			}
-			g.rates[c] += byTime * perRate
-			g.lengths[edge] += byTime * p.Rate * rates[c]
-			g.logRate += byTime * perRate * rates[c]
 			if !freeProcess {
 				continue
 			}
@@ -209,13 +216,34 @@ func (p *part) addBranchGradients(g *gradient, outer []float64, w *worker) {
 				}
 			}
 		}
+		copy(outer[int(edge)*p.categories*size:], byQ)
+	}
+}
+
+// addBranchGradients adds up what chainRule left.
+func (p *part) addBranchGradients(g *gradient, outer, byTime []float64) {
+	n := len(p.frequencies)
+	rates, _ := p.Model.Categories()
+	scratch, sums := make([]float64, n*n), make([]float64, max(len(p.prepared), 1)*n*n)
+	for edge := range topology.Edge(p.tree.Edges()) {
+		s := p.spectralAt(edge)
+		if s.byQ == nil {
+			s.byQ, sums = sums[:n*n], sums[n*n:]
+		}
+		floats.Add(s.byQ, outer[int(edge)*p.categories*p.States*p.States:][:n*n])
+		perRate := p.length(edge) * p.Rate
+		for c, slope := range byTime[int(edge)*p.categories:][:p.categories] {
+			g.rates[c] += slope * perRate
+			g.lengths[edge] += slope * p.Rate * rates[c]
+			g.logRate += slope * perRate * rates[c]
+		}
 	}
 	if p.perEdge == nil {
-		g.q = p.shared.takeSlopes(half, freeProcess)
+		g.q = p.shared.takeSlopes(scratch, p.hasFreeProcess())
 	}
 	g.byEdge = make([][]float64, len(p.perEdge))
 	for edge, s := range p.perEdge {
-		g.byEdge[edge] = s.takeSlopes(half, freeProcess)
+		g.byEdge[edge] = s.takeSlopes(scratch, p.hasFreeProcess())
 	}
 }
 

@@ -128,11 +128,12 @@ func (e *Engine) execute(l *layout, program []op, inspect inspector) {
 		e.workers[0].run(l.tiles, program, inspect)
 		return
 	}
-	e.team.do(threads, func(thread int) {
-		for _, share := range l.shares[thread*len(l.shares)/threads : (thread+1)*len(l.shares)/threads] {
-			e.workers[thread].run(share, program, inspect)
-		}
-	})
+	one := func(thread, share int) { e.workers[thread].run(l.shares[share], program, inspect) }
+	if threads == len(l.shares) { // there is nothing to help with
+		e.team.do(threads, func(thread int) { one(thread, thread) })
+	} else {
+		e.team.each(threads, len(l.shares), one)
+	}
 }
 
 // total adds up the log-likelihoods of the program's i'th sum.

@@ -1,7 +1,6 @@
 package likelihood
 
 import (
-	"cmp"
 	"slices"
 
 	"phylo/internal/alphabet"
@@ -48,80 +47,6 @@ type tile struct {
 func (p *part) largestTile() int {
 	fitting := tileBytes / p.VectorBytes(kernel.Shape{Categories: 1, Blocks: 1})
 	return max(fitting, 3*p.categories, p.categories*roundUp(p.States, p.Lanes)/p.Lanes)
-}
-
-// cut divides the patterns into tiles. Each pattern keeps at least the categories
-// in its span; with no spans it keeps all.
-func (p *part) cut(spans []span) (tiles []*tile) {
-	all := span{0, p.categories}
-	spanOf := func(pattern int32) span {
-		if spans == nil {
-			return all
-		}
-		return spans[pattern]
-	}
-	for _, group := range p.groups {
-		group = slices.Clone(group)
-		slices.SortStableFunc(group, func(a, b int32) int {
-			return cmp.Or(spanOf(a).first-spanOf(b).first, spanOf(a).end-spanOf(b).end)
-		})
-		var blocks []span
-		for chunk := range slices.Chunk(group, p.Lanes) {
-			s := spanOf(chunk[0])
-			for _, pattern := range chunk {
-				s = s.with(spanOf(pattern))
-			}
-			blocks = append(blocks, s)
-		}
-		for _, r := range p.cheapestRuns(blocks) {
-			patterns := group[r.start*p.Lanes : min(r.stop*p.Lanes, len(group))]
-			t := p.newTile(len(patterns), r.span, func(taxon int, codes []alphabet.Code) {
-				for i, row := 0, p.Patterns.Rows[taxon]; i < len(patterns); i++ {
-					codes[i] = row[patterns[i]]
-				}
-			})
-			t.patterns = patterns
-			t.weigh(nil)
-			tiles = append(tiles, t)
-		}
-	}
-	if p.Model.Ascertained() {
-		tiles = append(tiles, p.constantTile())
-	}
-	for _, t := range tiles {
-		t.loadProfiles()
-		t.refreshInvariant()
-	}
-	return tiles
-}
-
-// run is consecutive blocks and the categories that they need between them.
-type run struct {
-	start, stop int
-	span
-}
-
-// cheapestRuns balances the cost of more tiles against that of needless categories.
-func (p *part) cheapestRuns(blocks []span) (runs []run) {
-	costs, best := make([]int, len(blocks)+1), make([]run, len(blocks))
-	largest := p.largestTile()
-	for start := len(blocks) - 1; start >= 0; start-- {
-		s := blocks[start]
-		for stop := start + 1; stop <= len(blocks); stop++ {
-			s = s.with(blocks[stop-1])
-			size := (stop - start) * (s.end - s.first)
-			if size > largest {
-				break
-			}
-			if cost := callCost + size*(p.States+1) + costs[stop]; stop == start+1 || cost <= costs[start] {
-				costs[start], best[start] = cost, run{start, stop, s}
-			}
-		}
-	}
-	for start := 0; start < len(blocks); start = best[start].stop {
-		runs = append(runs, best[start])
-	}
-	return runs
 }
 
 // newTile makes a tile whose sites all have weight 0. Spare lanes hold missing data.
@@ -205,30 +130,3 @@ func (t *tile) release(slot int) {
 		t.spare, t.messages[slot] = append(t.spare, t.messages[slot]), kernel.Buffer{}
 	}
 }
-
-// layout is tiles that cover every pattern once, dealt into a share for each thread.
-type layout struct {
-	tiles  []*tile
-	shares [][]*tile
-	rows   int // of one vector over all the tiles: the cost of an operation
-}
-
-func newLayout(tiles []*tile, threads int) *layout {
-	l := &layout{tiles: tiles}
-	total := 1
-	for _, t := range tiles {
-		total += t.cost
-		l.rows += t.shape.Categories * t.shape.Blocks * (t.States + 1) * t.States / 4
-	}
-	l.shares = make([][]*tile, max(1, min(threads, len(tiles), l.rows/minShareRows)))
-	done := 0
-	for _, t := range tiles {
-		share := (done + t.cost/2) * len(l.shares) / total
-		l.shares[share] = append(l.shares[share], t)
-		done += t.cost
-	}
-	return l
-}
-
-// minShareRows is the least work per operation that repays handing it to a thread.
-const minShareRows = 200

@@ -20,8 +20,8 @@ type worker struct {
 	rounded kernel.Buffer
 	grown   *part
 
-	outer []float64 // where opOuter adds
-	arena arena
+	outer, total, subtotal []float64 // opOuter adds to the first, which is one of the others
+	arena                  arena
 }
 
 func newWorker(e *Engine) *worker {

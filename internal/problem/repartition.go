@@ -48,7 +48,8 @@ func (p *Problem) Sample(rows []int) *Problem {
 
 func (p *Problem) attachRows() {
 	for i, part := range p.Data.Parts {
-		if p.Partitions[i].Patterns = p.Rows(part); p.Linkage == Separate {
+		p.Partitions[i].Patterns = p.Rows(part)
+		if p.Partitions[i].Grouping = likelihood.Group(p.Partitions[i].Patterns); p.Linkage == Separate {
 			p.Partitions[i].LengthSet = i
 		}
 	}
