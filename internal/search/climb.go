@@ -84,7 +84,13 @@ func (c *climber) meanChanges() float64 { return float64(c.fitch.Score()) / floa
 
 func (c *climber) enqueue(arcs []topology.Arc) {
 	for _, a := range arcs {
-		if e := a.Edge(); !c.queued[e] {
+		c.enqueueEdges(a.Edge())
+	}
+}
+
+func (c *climber) enqueueEdges(edges ...topology.Edge) {
+	for _, e := range edges {
+		if !c.queued[e] {
 			c.queued[e], c.queue = true, append(c.queue, e)
 		}
 	}
@@ -107,15 +113,24 @@ func (c *climber) takeQueue() []topology.Edge {
 
 // sweep tries both subtrees of the first queued edges, as many as limit.
 func (c *climber) sweep(ctx context.Context, limit int) {
+	c.sweepBy(ctx, limit, (*climber).improveBoth)
+}
+
+// sweepBy tries some kind of move at the first queued edges, as many as limit.
+func (c *climber) sweepBy(ctx context.Context, limit int, try func(*climber, topology.Edge)) {
 	limit = min(limit, len(c.queue))
 	c.round, c.promising = append(c.round[:0], c.queue[:limit]...), 0
 	c.queue = slices.Delete(c.queue, 0, limit)
 	for _, e := range c.round {
 		if c.queued[e] = false; ctx.Err() == nil {
-			c.improve(e.Arc())
-			c.improve(e.Arc().Reverse())
+			try(c, e)
 		}
 	}
+}
+
+func (c *climber) improveBoth(e topology.Edge) {
+	c.improve(e.Arc())
+	c.improve(e.Arc().Reverse())
 }
 
 // drain sweeps until nothing is queued.

@@ -41,9 +41,11 @@ func (s *searcher) muster(most int) (crew, error) {
 			c.restore(s.state.Current)
 		}
 		c.engine.Narrow(searchLoss)
-		c.funnel = narrowFunnel(c.meanChanges())
 	})
 }
+
+// dismiss gives the searcher's own engine all the threads again.
+func (s *searcher) dismiss() { s.engine.LimitThreads(s.Engine.Threads) }
 
 // each has every member do the same, at once.
 func (members crew) each(do func(*climber)) error {

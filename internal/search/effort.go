@@ -71,6 +71,8 @@ type effort struct {
 	// spareTrees is how many more parsimony trees each start is the best of. If there
 	// are any, that one also tries every subtree everywhere.
 	spareTrees int
+	// reclimb tries every subtree again after the first round of kicks, which open the way to far moves.
+	reclimb bool
 }
 
 // isSparse reports whether most cells are missing. Groups of taxa that share few
@@ -83,10 +85,15 @@ func isSparse(parts []*likelihood.Partition) bool {
 	return 2*missing > cells
 }
 
-func (s Strategy) effort(taxa int, sparse bool) effort {
-	spare, passes := 0, 1.0
-	if sparse && taxa <= 2000 { // beyond that, the quadratic cost of parsimony shows
-		spare, passes = 3, 2
+// effort plans a search. A warm one starts from a tree that another search has found.
+func (s Strategy) effort(taxa int, sparse, warm bool) effort {
+	e, fast := effort{starts: 1}, budget{patience: 1, most: 3, least: 64, trifle: 5e-5}
+	switch {
+	case sparse && taxa <= 2000: // beyond that, the quadratic cost of parsimony shows
+		e.spareTrees, fast.patience, fast.most = 3, 2, 4
+	case !warm && taxa >= stretchTaxa && taxa <= 1000:
+		// Much hangs on a few rare kicks. On a larger tree, luck evens out over its regions.
+		e.reclimb, fast.patience, fast.most, fast.trifle = true, 2, 6, 3e-5
 	}
 	// A small tree has few regions to mend one by one, and its local optima differ all over.
 	starts := min(max(400/taxa, 1), 6)
@@ -94,11 +101,13 @@ func (s Strategy) effort(taxa int, sparse bool) effort {
 	case SPR, NNI, Holdout, Draft:
 		return effort{starts: 1}
 	case Fast:
-		return effort{starts: 1, best: budget{patience: passes, most: 2 + passes, least: 64, trifle: 5e-5}, spareTrees: spare}
+		e.best = fast
 	case Thorough:
-		return effort{starts: 2*starts + 2, each: budget{3, 8, 150, 1e-6}, best: budget{12, 80, 900, 1e-6}, spareTrees: spare}
+		e.starts, e.each, e.best = 2*starts+2, budget{3, 8, 150, 1e-6}, budget{12, 80, 900, 1e-6}
+	default:
+		e.starts, e.each, e.best = starts, budget{1, 2, 32, 1e-5}, budget{4, 20, 200, 2e-6}
 	}
-	return effort{starts: starts, each: budget{1, 2, 32, 1e-5}, best: budget{4, 20, 200, 2e-6}, spareTrees: spare}
+	return e
 }
 
 // left returns how many more kicks there will be if none gains.

@@ -3,11 +3,8 @@ package search
 import (
 	"cmp"
 	"context"
-	"math"
 	"math/rand/v2"
 	"slices"
-
-	"phylo/internal/topology"
 )
 
 // drift is how much a kick may lose and still be kept: plateaus have exits too.
@@ -19,13 +16,6 @@ type round struct {
 	Gain  float64
 }
 
-// outcome is what came of one kick.
-type outcome struct {
-	centre topology.Edge
-	patch  topology.Patch
-	gain   float64
-}
-
 // explore makes one round of kicks, and reports whether more are likely to pay.
 func (s *searcher) explore(ctx context.Context, b budget, rng *rand.Rand) (more bool, err error) {
 	batch := min(max(s.tree.Taxa()/12, 8), 64)
@@ -33,12 +23,13 @@ func (s *searcher) explore(ctx context.Context, b budget, rng *rand.Rand) (more 
 	if err != nil {
 		return false, err
 	}
+	defer s.dismiss()
 	ground, err := members.survey(ctx, rng)
 	if err != nil || ctx.Err() != nil {
 		return false, err
 	}
 	for _, c := range members {
-		c.terrain = ground
+		c.terrain, c.funnel = ground, narrowFunnel(c.meanChanges())
 		defer func() { c.terrain = nil }()
 	}
 	// A pass is enough kicks to disturb every target once.
@@ -67,8 +58,9 @@ func (s *searcher) explore(ctx context.Context, b budget, rng *rand.Rand) (more 
 		wins += s.adopt(outcomes, members)
 		s.report(float64(i+1) / float64(batches))
 	}
-	s.engine.LimitThreads(s.Engine.Threads)
-	s.value = s.engine.Smooth(0.1, 1)
+	if err := s.smooth(ctx, members); err != nil {
+		return false, err
+	}
 	s.state.Rounds = append(s.state.Rounds, round{batch * batches, s.value - before})
 	s.state.Left = b.left(s.state.Rounds, pass, s.value)
 	return s.state.Left > 0 && s.passesTest(wins), nil
@@ -83,26 +75,9 @@ func (s *searcher) adopt(outcomes []outcome, members crew) (wins int) {
 		if !(o.gain > -drift) {
 			break
 		}
-		s.tree.Begin()
-		value := math.Inf(-1)
-		if s.tree.Apply(o.patch) && (s.Constraint == nil || s.Constraint.Allows(s.tree)) {
-			value = s.engine.LogLikelihood(o.centre)
-		}
-		if !(value > s.value-drift) {
-			s.tree.Undo()
-			continue
-		}
-		s.tree.Keep()
-		for _, c := range members[1:] {
-			c.tree.Begin()
-			c.tree.Apply(o.patch)
-			c.tree.Keep()
-		}
-		if value > s.value+2*drift {
+		if before := s.value; s.take(o, -drift, members) && s.value > before+2*drift {
 			wins++
 		}
-		s.value = value
-		s.observe()
 	}
 	return wins
 }

@@ -49,12 +49,17 @@ func (c *climber) strength(e topology.Edge) float64 {
 
 // polish makes the interchanges that pay only once all five branches are refitted.
 // Branch tests assume that none is left.
-func (s *searcher) polish(ctx context.Context) {
-	s.engine.Narrow(searchLoss)
-	s.value = s.engine.Smooth(0.1, 1)
-	s.accepted = s.observe
-	s.interchangeAll(ctx, s.Constraint, 3)
-	s.accepted = nil
+func (s *searcher) polish(ctx context.Context) error {
+	members, err := s.muster(mostStretches(s.tree))
+	if err != nil {
+		return err
+	}
+	defer s.dismiss()
+	err = s.smooth(ctx, members)
+	for s.enqueue(s.tree.PreOrder(nil, s.tree.Top())); len(s.queue) > 0 && err == nil; {
+		err = s.sweepTogether(ctx, members, len(s.queue), func(c *climber, e topology.Edge) { c.tryInterchanges(e, s.Constraint, 3) })
+	}
+	return err
 }
 
 // isSpared reports whether no interchange is to be tried at an edge.
@@ -62,26 +67,33 @@ func (c *climber) isSpared(e topology.Edge) bool {
 	return c.tree.IsPendant(e) || c.spared != nil && c.spared[c.keys.Split(e)]
 }
 
-// interchangeAll makes interchanges until none pays. One that loses less than
-// margin with its own branch fitted has the four neighbours fitted too.
+// interchangeAll makes interchanges until none pays.
 func (c *climber) interchangeAll(ctx context.Context, constraint *topology.Constraint, margin float64) {
 	c.enqueue(c.tree.PreOrder(nil, c.tree.Top()))
 	for len(c.queue) > 0 && ctx.Err() == nil {
 		for _, e := range c.takeQueue() {
-			for way := 0; way < 2 && !c.isSpared(e) && ctx.Err() == nil; way++ {
-				c.tree.Begin()
-				value := c.interchange(e, way, c.value-margin)
-				if !(value > c.value+2*minGain) || constraint != nil && !constraint.Allows(c.tree) {
-					c.tree.Undo()
-					continue
-				}
-				c.tree.Keep()
-				c.value = value
-				c.enqueueAround(e, 1)
-				if c.accepted != nil {
-					c.accepted()
-				}
+			if ctx.Err() == nil {
+				c.tryInterchanges(e, constraint, margin)
 			}
+		}
+	}
+}
+
+// tryInterchanges makes those at an edge that pay. One that loses less than margin
+// with its own branch fitted has the four neighbours fitted too.
+func (c *climber) tryInterchanges(e topology.Edge, constraint *topology.Constraint, margin float64) {
+	for way := 0; way < 2 && !c.isSpared(e); way++ {
+		c.tree.Begin()
+		value := c.interchange(e, way, c.value-margin)
+		if !(value > c.value+2*minGain) || constraint != nil && !constraint.Allows(c.tree) {
+			c.tree.Undo()
+			continue
+		}
+		c.tree.Keep()
+		c.value = value
+		c.enqueueAround(e, 1)
+		if c.accepted != nil {
+			c.accepted()
 		}
 	}
 }

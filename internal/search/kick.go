@@ -49,8 +49,7 @@ func (c *climber) mend(ctx context.Context, floor float64) bool {
 			rest = append(rest, e.Arc())
 			continue
 		}
-		c.improve(e.Arc())
-		c.improve(e.Arc().Reverse())
+		c.improveBoth(e)
 	}
 	if c.takeQueue(); !slices.ContainsFunc(seen, c.isNovel) || c.value < floor {
 		return false

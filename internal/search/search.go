@@ -93,7 +93,7 @@ func Run(ctx context.Context, parts []*likelihood.Partition, o Options) (Snapsho
 	if o.InSectors(len(parts[0].Patterns.Rows)) {
 		return draftInSectors(ctx, parts, o)
 	}
-	s := &searcher{Options: o, plan: o.Strategy.effort(len(parts[0].Patterns.Rows), isSparse(parts))}
+	s := &searcher{Options: o, plan: o.Strategy.effort(len(parts[0].Patterns.Rows), isSparse(parts), o.Warm)}
 	s.Reporter = cmp.Or[run.Reporter](s.Reporter, run.Silent{})
 	if s.Start != nil {
 		s.plan.starts = 1
@@ -203,7 +203,7 @@ func (s *searcher) step(ctx context.Context, rng *rand.Rand) error {
 		case NNI:
 			return s.iterate(ctx, rng)
 		default:
-			s.climb(ctx)
+			return s.climb(ctx)
 		}
 	case exploring:
 		b := s.plan.best
@@ -216,11 +216,15 @@ func (s *searcher) step(ctx context.Context, rng *rand.Rand) error {
 		}
 		if !more {
 			s.nextStart()
+		} else if s.plan.reclimb && len(s.state.Rounds) == 1 {
+			s.queueAll()
 		}
 	default:
 		s.report(0)
 		if s.Strategy != None && s.Strategy != SPR && s.Strategy != Holdout {
-			s.polish(ctx)
+			if err := s.polish(ctx); err != nil {
+				return err
+			}
 		}
 		s.value = s.engine.Fit(ctx, 0.01, 1e-4)
 		s.state.Phase = finished
@@ -249,41 +253,51 @@ func (s *searcher) begin(ctx context.Context) error {
 	if s.Strategy == None || s.Strategy == Polish || s.tree.Taxa() == 3 {
 		s.value, s.state.Phase = s.engine.Fit(ctx, 1, searchLoss), finishing
 	} else {
-		s.value, s.state.Phase = s.engine.Fit(ctx, 10, searchLoss), climbing
-		s.enqueue(s.tree.PreOrder(nil, s.tree.Top()))
-		s.state.Queue = s.takeQueue()
+		s.value = s.engine.Fit(ctx, 10, searchLoss)
+		s.queueAll()
 	}
 	s.observe()
 	return nil
+}
+
+// queueAll begins a climb that tries every subtree.
+func (s *searcher) queueAll() {
+	s.enqueue(s.tree.PreOrder(nil, s.tree.Top()))
+	s.state.Queue, s.state.Phase = s.takeQueue(), climbing
 }
 
 // quota is how many edges one step may try: about a minute's work, which is all that a kill can lose.
 func (s *searcher) quota() int { return max(5e8/s.engine.Cost(), 100) }
 
 // climb works through the queue, and refits the model once it is empty.
-func (s *searcher) climb(ctx context.Context) {
-	s.engine.Narrow(searchLoss)
-	s.value, s.funnel = s.engine.LogLikelihood(0), wideFunnel(s.meanChanges())
-	s.record = s.value
-	for _, e := range s.state.Queue {
-		s.enqueue([]topology.Arc{e.Arc()})
+func (s *searcher) climb(ctx context.Context) error {
+	members, err := s.muster(mostStretches(s.tree))
+	if err != nil {
+		return err
 	}
-	s.accepted = s.observe
-	for tried := 0; len(s.queue) > 0 && tried < s.quota(); tried += len(s.round) {
-		limit := 64
+	s.value, s.funnel = s.engine.LogLikelihood(0), wideFunnel(s.meanChanges())
+	for _, c := range members {
+		c.funnel, c.record = s.funnel, s.value
+	}
+	s.enqueueEdges(s.state.Queue...)
+	for tried := 0; len(s.queue) > 0 && tried < s.quota() && err == nil; tried += len(s.round) {
+		limit := min(64*mostStretches(s.tree), s.quota())
 		if s.Stop != Epsilon { // the tests judge whole sweeps
 			limit = len(s.queue)
 		}
 		s.beginTest()
-		if s.sweep(ctx, limit); !s.passesTest(s.promising) {
+		if err = s.sweepTogether(ctx, members, limit, (*climber).improveBoth); ctx.Err() != nil || !s.passesTest(s.promising) {
 			s.takeQueue()
 		}
 		s.report(1 - float64(len(s.queue))/float64(s.tree.Edges()))
 	}
-	s.accepted = nil
-	if s.state.Queue = s.takeQueue(); len(s.state.Queue) == 0 && ctx.Err() == nil {
-		s.value, s.state.Phase = s.engine.Fit(ctx, 1, searchLoss), exploring
+	s.dismiss()
+	if s.state.Queue = s.takeQueue(); len(s.state.Queue) == 0 && ctx.Err() == nil && err == nil {
+		if s.state.Phase = exploring; len(s.state.Rounds) == 0 {
+			s.value = s.engine.Fit(ctx, 1, searchLoss)
+		}
 	}
+	return err
 }
 
 // nextStart ends the exploration of one tree.

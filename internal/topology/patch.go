@@ -37,9 +37,9 @@ func (p *Patch) UnmarshalJSON(data []byte) error {
 	return err
 }
 
-// Patch returns the effect so far of all the open trials.
+// Patch returns the effect so far of the latest open trial.
 func (t *Tree) Patch() Patch {
-	changes := slices.Clone(t.journal)
+	changes := slices.Clone(t.journal[t.trials[len(t.trials)-1]:])
 	order := func(a, b change) int { return cmp.Or(cmp.Compare(a.arc, b.arc), cmp.Compare(a.set, b.set)) }
 	slices.SortStableFunc(changes, order)
 	var p Patch
