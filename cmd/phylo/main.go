@@ -5,6 +5,7 @@ import (
 	"context"
 	"os"
 	"os/signal"
+	"runtime"
 	"runtime/debug"
 	"syscall"
 
@@ -13,9 +14,11 @@ import (
 
 func main() {
 	// The heap is mostly large pointer-free buffers, so collections are cheap
-	// and frequent ones keep the peak close to what is in use.
+	// and frequent ones keep the peak close to what is in use. The first waits
+	// for a few megabytes, which is all that a small analysis takes.
 	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(15)
+		debug.SetGCPercent(200)
+		runtime.AddCleanup(new([64]byte), func(percent int) { debug.SetGCPercent(percent) }, 15)
 	}
 	// A closed pipe then shows as a write error, and files still get written.
 	signal.Ignore(syscall.SIGPIPE)
