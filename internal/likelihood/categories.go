@@ -64,6 +64,16 @@ func (e *Engine) Narrow(loss float64) {
 	e.fresh.DropAll()
 }
 
+// widen takes back Narrow.
+func (e *Engine) widen() {
+	for _, p := range e.parts {
+		p.tiles = p.all
+	}
+	e.working = e.whole
+	e.budget()
+	e.fresh.DropAll()
+}
+
 // likelySpans returns the categories that each pattern needs, to lose less than loss.
 func (p *part) likelySpans(posteriors []float64, loss float64) []span {
 	spans := make([]span, len(p.Patterns.Weights))

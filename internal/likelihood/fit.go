@@ -54,7 +54,15 @@ func (e *Engine) FitUnstored(ctx context.Context, tolerance float64) {
 			e.curvatures[i] += 1 + 6*p.sites*p.filled*p.Rate/(1+saturation*p.length(topology.Edge(i/e.tree.Sets())))
 		}
 	}
-	e.fitJointly(ctx, tolerance, true, true)
+	// Among so many taxa a site's category is nearly certain, and the others are needless work.
+	const loss, maxRounds = 1e-4, 10
+	defer e.widen()
+	for round := 0; round < maxRounds && ctx.Err() == nil; round++ {
+		e.Narrow(loss)
+		if fitted := e.fitJointly(ctx, tolerance, true, true); e.Evaluate()-fitted < tolerance {
+			return
+		}
+	}
 }
 
 // FitModels fits the models to within tolerance, leaving the lengths as they are.

@@ -104,6 +104,8 @@ func (e *Engine) differentiate(p *part, program []op, workers []*worker) (float6
 // depend on the workers, take turns to add to it, and so it does not depend on those either.
 func (e *Engine) sumOuter(tiles []*tile, program []op, workers []*worker, size int) []float64 {
 	const mostRuns = 128
+	// Neighbours then take much the same time, and wait little for their turns.
+	tiles = slices.SortedStableFunc(slices.Values(tiles), func(a, b *tile) int { return b.cost - a.cost })
 	runs := slices.Collect(slices.Chunk(tiles, len(tiles)/mostRuns+1))
 	sum := zeros(&workers[0].total, size)
 	var taken, turn atomic.Int32
