@@ -105,7 +105,16 @@ func (a *app) requireMemory(needed int64) error {
 		return nil
 	}
 	return fault.Input("this job needs about %s of memory, but %s allows %s; allow it more, or analyse fewer taxa or sites",
-		humanize.Bytes(uint64(needed)), by, humanize.Bytes(uint64(allowed)))
+		humanize.Bytes(roundedUp(needed)), by, humanize.Bytes(uint64(allowed)))
+}
+
+// roundedUp keeps two digits, so that the memory which a message names is enough to ask for.
+func roundedUp(bytes int64) uint64 {
+	unit := int64(1)
+	for bytes > 100*unit {
+		unit *= 10
+	}
+	return uint64((bytes + unit - 1) / unit * unit)
 }
 
 // limitRuntime makes the garbage collector, too, keep to the threads and the memory allowed.

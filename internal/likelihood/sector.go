@@ -73,7 +73,7 @@ func OfTaxa(partitions []*Partition, taxa []int) []*Partition {
 // and an engine without stored messages take, what each thread of a fit adds to that,
 // and the most that a search takes for each leaf.
 func SectorBytes(partitions []*Partition) (whole, perThread, perLeaf int64) {
-	const program, tree, copies, element = 30 << 20, 1500, 5, 4
+	const program, tree, copies, element = 30 << 20, 1500, 4, 4
 	taxa := int64(len(partitions[0].Patterns.Rows))
 	whole = program + taxa*tree
 	for _, p := range partitions {
@@ -85,5 +85,5 @@ func SectorBytes(partitions []*Partition) (whole, perThread, perLeaf int64) {
 		perThread = max(perThread, 2*taxa*categories*states*states*8)
 		perLeaf += message + matrices + 4*patterns
 	}
-	return whole + 2*perThread, perThread, perLeaf
+	return whole + perThread, perThread, perLeaf
 }

@@ -110,14 +110,17 @@ func (s Strategy) effort(taxa int, sparse, warm bool) effort {
 	return e
 }
 
+// negligible returns the gain that counts as none. On small data it is that of data of middling size.
+func (b budget) negligible(logLikelihood float64) float64 {
+	return b.trifle * max(math.Abs(logLikelihood), 6e4)
+}
+
 // left returns how many more kicks there will be if none gains.
 func (b budget) left(rounds []round, pass int, logLikelihood float64) int {
-	// On small data, the same small gains count as on data of middling size.
-	negligible := b.trifle * max(math.Abs(logLikelihood), 6e4)
 	total, idle, gain := 0, 0, 0.0
 	for _, round := range slices.Backward(rounds) {
 		total += round.Kicks
-		if gain += round.Gain; gain < negligible {
+		if gain += round.Gain; gain < b.negligible(logLikelihood) {
 			idle = total
 		}
 	}

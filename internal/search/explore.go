@@ -10,6 +10,9 @@ import (
 // drift is how much a kick may lose and still be kept: plateaus have exits too.
 const drift = 0.05
 
+// sampleKicks are enough to tell that the rest of a round would gain nothing of note.
+const sampleKicks = 192
+
 // round is one step's kicks.
 type round struct {
 	Kicks int
@@ -56,7 +59,11 @@ func (s *searcher) explore(ctx context.Context, b budget, rng *rand.Rand) (more 
 			return false, err
 		}
 		wins += s.adopt(outcomes, members)
-		s.report(float64(i+1) / float64(batches))
+		done := float64(i+1) / float64(batches)
+		s.report(done)
+		if (i+1)*batch >= sampleKicks && (s.value-before)/done < b.negligible(s.value) {
+			break
+		}
 	}
 	if err := s.smooth(ctx, members); err != nil {
 		return false, err

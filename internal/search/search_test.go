@@ -112,22 +112,42 @@ func (w *tripwire) Progress(string, float64, string) {
 }
 
 func TestThreadsAndInterruptionsChangeNothing(t *testing.T) {
-	d := fixture.Simulate(t, fixture.Recipe{Model: fixedModel, Taxa: 40, Sites: 200, MeanLength: 0.04, Seed: 5, Edit: fixture.Untidy})
-	want, err := search.Run(t.Context(), partitionsOf(t, d, "GTR+I+G4"), search.Options{Engine: quickest(1), Name: "s"})
-	require.NoError(t, err)
+	// The larger tree is climbed in stretches.
+	for taxa, strategy := range map[int]search.Strategy{40: search.Standard, 230: search.Fast} {
+		d := fixture.Simulate(t, fixture.Recipe{Model: fixedModel, Taxa: taxa, Sites: 200, MeanLength: 0.04, Seed: 5, Edit: fixture.Untidy})
+		o := search.Options{Strategy: strategy, Engine: quickest(1), Name: "s"}
+		want, err := search.Run(t.Context(), partitionsOf(t, d, "GTR+I+G4"), o)
+		require.NoError(t, err)
 
-	o := search.Options{Name: "s", SpareMemory: 1 << 30, Checkpoint: run.MemoryCheckpoint()}
-	for attempt := 0; ; attempt++ {
-		ctx, cancel := context.WithCancel(t.Context())
-		o.Engine, o.Reporter = quickest(1+attempt%3), &tripwire{left: attempt, cancel: cancel}
-		got, err := search.Run(ctx, partitionsOf(t, d, "GTR+I+G4"), o)
-		cancel()
-		if err == nil {
-			assert.Greater(t, attempt, 3, "the search was hardly interrupted")
-			assert.Equal(t, want, got)
-			return
+		o.SpareMemory, o.Checkpoint = 1<<30, run.MemoryCheckpoint()
+		for attempt := 0; ; attempt++ {
+			ctx, cancel := context.WithCancel(t.Context())
+			o.Engine, o.Reporter = quickest(1+attempt%3), &tripwire{left: attempt, cancel: cancel}
+			got, err := search.Run(ctx, partitionsOf(t, d, "GTR+I+G4"), o)
+			if cancel(); err == nil {
+				assert.Greater(t, attempt, 3, "the search was hardly interrupted")
+				assert.Equal(t, want, got)
+				break
+			}
+			require.ErrorIs(t, err, context.Canceled)
 		}
-		require.ErrorIs(t, err, context.Canceled)
+	}
+}
+
+func TestMovesOfStretchesAddUpToTheTrueTree(t *testing.T) {
+	d := fixture.Simulate(t, fixture.Recipe{Model: fixedModel, Taxa: 210, Sites: 400, MeanLength: 0.05, Seed: 2})
+	truth := likelihood.New(d.Topology(t), partitionsOf(t, d, fixedModel), quickest(1)).Smooth(0.01, 20)
+	start := d.Topology(t)
+	for i, rng := 0, run.Stream(1, "damage", 0); i < 60; i++ { // far moves, whose mending clashes
+		fixture.RandomMove(start, rng)
+	}
+	for _, stop := range []search.Stop{search.Epsilon, search.KHMult} {
+		o := search.Options{Strategy: search.Fast, Stop: stop, Start: start, Engine: quickest(2), SpareMemory: 1 << 30}
+		found, err := search.Run(t.Context(), partitionsOf(t, d, fixedModel), o)
+		require.NoError(t, err)
+		assert.Greater(t, found.LogLikelihood, truth, "stop %d", stop)
+		afresh := likelihood.New(topology.Restored(found.Tree), partitionsOf(t, d, fixedModel), quickest(1)).Evaluate()
+		assert.InDelta(t, afresh, found.LogLikelihood, 0.1)
 	}
 }
 

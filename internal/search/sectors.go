@@ -152,7 +152,7 @@ func (s *Sectors) Fit(ctx context.Context, name string, from Stitched) (Stitched
 // fit fits the engine's tree and the models, to within a tolerance for each taxon.
 func (s *Sectors) fit(ctx context.Context, tolerance float64) *topology.Tree {
 	_, perThread, _ := likelihood.SectorBytes(s.parts)
-	s.engine.LimitThreads(int(min(1+s.SpareMemory/perThread, int64(s.Engine.Threads))))
+	s.engine.LimitThreads(int(min(s.SpareMemory/perThread, int64(s.Engine.Threads))))
 	defer s.engine.LimitThreads(s.Engine.Threads)
 	t := s.engine.Tree()
 	s.engine.FitUnstored(ctx, tolerance*float64(t.Taxa()))
