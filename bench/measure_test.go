@@ -32,7 +32,7 @@ func build(b *testing.B) program {
 // outcome is what a run printed and what it took.
 type outcome struct {
 	stdout    []byte
-	cpu       time.Duration
+	cpu, wall time.Duration
 	peakBytes int64
 }
 
@@ -45,13 +45,15 @@ func (p program) run(b *testing.B, stdin []byte, args ...string) outcome {
 	var stderr bytes.Buffer
 	cmd := exec.CommandContext(b.Context(), string(p), args...)
 	cmd.Dir, cmd.Stdin, cmd.Stderr = b.TempDir(), bytes.NewReader(stdin), &stderr
+	begun := time.Now()
 	stdout, err := cmd.Output()
+	wall := time.Since(begun)
 	require.NoError(b, err, "%v: %s", args, &stderr)
 	peak := int64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) //nolint:unconvert // 32 bits on some platforms
 	if runtime.GOOS != "darwin" {
 		peak *= 1024
 	}
-	return outcome{stdout, cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime(), peak}
+	return outcome{stdout, cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime(), wall, peak}
 }
 
 // measure runs the program for as long as b asks, reports its mean CPU time and

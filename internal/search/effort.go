@@ -71,9 +71,12 @@ type effort struct {
 	// spareTrees is how many more parsimony trees each start is the best of. If there
 	// are any, that one also tries every subtree everywhere.
 	spareTrees int
-	// reclimb tries every subtree again after the first round of kicks, which open the way to far moves.
-	reclimb bool
+	// rugged, if set, replaces best where branches carry ruggedChanges on average, so that local
+	// optima lie far apart. Every subtree is then tried again after the first round of kicks.
+	rugged budget
 }
+
+const ruggedChanges = 4
 
 // isSparse reports whether most cells are missing. Groups of taxa that share few
 // sites then get stuck far from where they belong, and local optima abound.
@@ -87,25 +90,34 @@ func isSparse(parts []*likelihood.Partition) bool {
 
 // effort plans a search. A warm one starts from a tree that another search has found.
 func (s Strategy) effort(taxa int, sparse, warm bool) effort {
-	e, fast := effort{starts: 1}, budget{patience: 1, most: 3, least: 64, trifle: 5e-5}
-	switch {
-	case sparse && taxa <= 2000: // beyond that, the quadratic cost of parsimony shows
-		e.spareTrees, fast.patience, fast.most = 3, 2, 4
-	case !warm && taxa >= stretchTaxa && taxa <= 1000:
-		// Much hangs on a few rare kicks. On a larger tree, luck evens out over its regions.
-		e.reclimb, fast.patience, fast.most, fast.trifle = true, 2, 6, 3e-5
+	e := effort{starts: 1}
+	if sparse && taxa <= 2000 { // beyond that, the quadratic cost of parsimony shows
+		e.spareTrees = 3
 	}
 	// A small tree has few regions to mend one by one, and its local optima differ all over.
-	starts := min(max(400/taxa, 1), 6)
+	// On one of middling size, much hangs on a few rare moves. On a large one, luck evens out.
+	starts, middling := min(max(400/taxa, 1), 6), taxa >= stretchTaxa && taxa <= 1000 && !sparse && !warm
+	if middling {
+		starts = 2
+	}
 	switch s {
 	case SPR, NNI, Holdout, Draft:
 		return effort{starts: 1}
 	case Fast:
-		e.best = fast
+		if e.best = (budget{patience: 1, most: 3, least: 64, trifle: 5e-5}); e.spareTrees > 0 {
+			e.best.patience, e.best.most = 2, 4
+		}
+		if middling {
+			e.rugged = budget{patience: 2, most: 6, least: 64, trifle: 3e-5}
+		}
+		return e
 	case Thorough:
 		e.starts, e.each, e.best = 2*starts+2, budget{3, 8, 150, 1e-6}, budget{12, 80, 900, 1e-6}
 	default:
 		e.starts, e.each, e.best = starts, budget{1, 2, 32, 1e-5}, budget{4, 20, 200, 2e-6}
+	}
+	if middling {
+		e.rugged = e.best
 	}
 	return e
 }

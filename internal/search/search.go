@@ -206,7 +206,10 @@ func (s *searcher) step(ctx context.Context, rng *rand.Rand) error {
 			return s.climb(ctx)
 		}
 	case exploring:
-		b := s.plan.best
+		b, rugged := s.plan.best, s.plan.rugged != budget{} && s.meanChanges() >= ruggedChanges
+		if rugged {
+			b = s.plan.rugged
+		}
 		if s.state.Start < s.plan.starts && s.plan.starts > 1 {
 			b = s.plan.each
 		}
@@ -216,7 +219,7 @@ func (s *searcher) step(ctx context.Context, rng *rand.Rand) error {
 		}
 		if !more {
 			s.nextStart()
-		} else if s.plan.reclimb && len(s.state.Rounds) == 1 {
+		} else if rugged && len(s.state.Rounds) == 1 {
 			s.queueAll()
 		}
 	default:
