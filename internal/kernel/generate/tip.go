@@ -111,19 +111,29 @@ func (g *generator) permuted(codes, table reg.Register) rowsOf {
 		g.emit("VPCMPGTD", g.pattern(last|last<<32), index, beyond[b])
 	}
 	return func(state int) vector {
-		r := g.fresh("VPERMPS", g.row(table, state), index)
+		r := g.permute(g.row(table, state), index)
 		for b := 1; b < len(beyond); b++ {
 			source := g.row(table, b*(g.states+1)+state)
 			if g.wide() {
 				g.emit("VPERMPS", source, index, beyond[b], r)
 				continue
 			}
-			other := g.fresh("VPERMPS", source, index)
+			other := g.permute(source, index)
 			g.emit("VBLENDVPS", beyond[b], other, r, r)
 			g.free(other)
 		}
 		return r
 	}
+}
+
+// permute loads a row before it permutes it, which with AVX2 is quicker than doing both at once.
+func (g *generator) permute(row memory, index vector) vector {
+	if g.wide() {
+		return g.fresh("VPERMPS", row, index)
+	}
+	r := g.load(row)
+	g.emit("VPERMPS", r, index, r)
+	return r
 }
 
 // gathered fetches each lane on its own: with so few, that is less work than permuting many blocks.
