@@ -55,13 +55,11 @@ func (e *Engine) FitUnstored(ctx context.Context, tolerance float64) {
 		}
 	}
 	// Among so many taxa a site's category is nearly certain, and the others are needless work.
-	const loss, maxRounds = 1e-4, 10
-	defer e.widen()
-	for round := 0; round < maxRounds && ctx.Err() == nil; round++ {
-		e.Narrow(loss)
-		if fitted := e.fitJointly(ctx, tolerance, true, true); e.Evaluate()-fitted < tolerance {
-			return
-		}
+	e.Narrow(1e-4)
+	fitted := e.fitJointly(ctx, tolerance, true, true)
+	// If the fit has moved sites to categories that were left out, many times what those add is still to gain.
+	if e.widen(); e.Evaluate()-fitted > tolerance/20 {
+		e.fitJointly(ctx, tolerance, true, true)
 	}
 }
 

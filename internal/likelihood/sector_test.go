@@ -4,6 +4,7 @@ import (
 	"math/rand/v2"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"phylo/internal/fixture"
@@ -44,4 +45,16 @@ func TestEverySectorHasTheLikelihoodOfTheWholeTree(t *testing.T) {
 			require.InDelta(t, fitted, New(stitched, parts, o).Evaluate(), 0.02, model)
 		}
 	}
+}
+
+func TestFitUnstoredFollowsSitesToOtherCategories(t *testing.T) {
+	d := fixture.Simulate(t, fixture.Recipe{Model: gtr + "+G4{0.7}", Taxa: 300, Sites: 400, MeanLength: 0.4, Seed: 4})
+	want := New(d.Topology(t), []*Partition{partitionOf(t, d, "GTR+G4")}, exact()).Fit(t.Context(), 0.01, 1e-6)
+	short := d.Topology(t)
+	for e := range topology.Edge(short.Edges()) { // as parsimony makes them
+		short.SetLength(e, 0, short.Length(e, 0)/2)
+	}
+	engine := New(short, []*Partition{partitionOf(t, d, "GTR+G4")}, exact())
+	engine.FitUnstored(t.Context(), 0.5)
+	assert.InDelta(t, want, engine.Evaluate(), 2)
 }
