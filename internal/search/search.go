@@ -253,10 +253,11 @@ func (s *searcher) begin(ctx context.Context) error {
 			s.tree.SetLength(e, set, min(max(s.tree.Length(e, set), s.engine.MinLength()), likelihood.MaxLength))
 		}
 	}
+	saturated := !s.Warm && isSaturated(s.tree)
 	if s.Strategy == None || s.Strategy == Polish || s.tree.Taxa() == 3 {
-		s.value, s.state.Phase = s.engine.Fit(ctx, 1, searchLoss), finishing
+		s.value, s.state.Phase = firstFit(ctx, s.engine, s.parts, 1, saturated), finishing
 	} else {
-		s.value = s.engine.Fit(ctx, 10, searchLoss)
+		s.value = firstFit(ctx, s.engine, s.parts, 10, saturated)
 		s.queueAll()
 	}
 	s.observe()

@@ -3,6 +3,9 @@ package search
 import (
 	"cmp"
 	"context"
+	"math/rand/v2"
+
+	"gonum.org/v1/gonum/floats"
 
 	"phylo/internal/likelihood"
 	"phylo/internal/parsimony"
@@ -108,15 +111,35 @@ func (s *Sectors) Begin(ctx context.Context) (Stitched, error) {
 			return nil, nil, err
 		}
 		fitch.SetLengths()
-		t := fitch.Tree()
-		taxa := rng.Perm(t.Taxa())[:min(t.Taxa(), sampleTaxa, s.SectorTaxa)]
-		if sample, parts := topology.NewIndex(t).Induced(taxa), likelihood.OfTaxa(s.parts, taxa); parts != nil {
-			likelihood.New(sample, parts, s.Engine).Fit(ctx, 1, searchLoss)
-			NewSnapshot(sample, parts, 0).Restore(s.parts)
-		}
-		s.follow(t)
+		s.follow(s.fitSample(ctx, fitch.Tree(), rng))
 		return s.fit(ctx, roughFit), nil, nil
 	})
+}
+
+// fitSample fits the models to some of the taxa of a tree with parsimony's lengths, and returns the tree to go on with.
+func (s *Sectors) fitSample(ctx context.Context, t *topology.Tree, rng *rand.Rand) *topology.Tree {
+	whole, taxa := t.State(), rng.Perm(t.Taxa())
+	saturated := isSaturated(t)
+	if saturated { // distant taxa would say nothing of the model, so take neighbours
+		taxa = taxa[:0]
+		for _, a := range t.PreOrder(nil, t.Top()) {
+			if t.IsTip(a) {
+				taxa = append(taxa, int(a.Edge()))
+			}
+		}
+	}
+	taxa = taxa[:min(len(taxa), sampleTaxa, s.SectorTaxa)]
+	sample, parts := topology.NewIndex(t).Induced(taxa), likelihood.OfTaxa(s.parts, taxa)
+	if parts == nil {
+		return t
+	}
+	guessed := floats.Sum(sample.State().Lengths)
+	firstFit(ctx, likelihood.New(sample, parts, s.Engine), parts, 1, saturated)
+	NewSnapshot(sample, parts, 0).Restore(s.parts)
+	if saturated {
+		floats.Scale(floats.Sum(sample.State().Lengths)/guessed, whole.Lengths)
+	}
+	return topology.Restored(whole)
 }
 
 // Draft is the Draft strategy, short of the last fit.

@@ -73,3 +73,17 @@ func (w *lockedTripwire) Progress(stage string, done float64, status string) {
 	defer w.Unlock()
 	w.tripwire.Progress(stage, done, status)
 }
+
+func TestSaturatedTreesGetTheirFullLength(t *testing.T) {
+	for _, length := range []float64{0.3, 0.7} {
+		d := fixture.Simulate(t, fixture.Recipe{Model: fixedModel, Taxa: 300, Sites: 200, MeanLength: length, Seed: 1})
+		truth := likelihood.New(d.Topology(t), partitionsOf(t, d, fixedModel), quickest(1)).Evaluate()
+		o := search.Options{Strategy: search.None, Start: d.Topology(t), Engine: quickest(1)}
+		whole, err := search.Run(t.Context(), partitionsOf(t, d, "HKY+G4"), o)
+		require.NoError(t, err)
+		assert.Greater(t, whole.LogLikelihood, truth, "mean length %v", length)
+		inSectors, err := search.NewSectors(partitionsOf(t, d, "HKY+G4"), o).Begin(t.Context())
+		require.NoError(t, err)
+		assert.Greater(t, inSectors.LogLikelihood, truth, "mean length %v", length)
+	}
+}
