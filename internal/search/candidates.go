@@ -39,7 +39,9 @@ func (c candidate) fingerprint() split.Key { return topology.Restored(c.state).F
 func (s *searcher) iterate(ctx context.Context, rng *rand.Rand) error {
 	st := &s.state.NNI
 	if !st.Begun {
-		s.polish(ctx)
+		if err := s.polish(ctx); err != nil {
+			return err
+		}
 		s.value, st.Begun = s.engine.Fit(ctx, 1, searchLoss), true
 		return nil
 	}
@@ -61,7 +63,7 @@ func (s *searcher) iterate(ctx context.Context, rng *rand.Rand) error {
 		rng := rand.New(rand.NewPCG(seed, uint64(lane)))
 		paths[lane] = s.iteration(ctx, c, set[rng.IntN(len(set))].state, set[0].value, rng)
 	})
-	s.engine.LimitThreads(s.Engine.Threads)
+	s.dismiss()
 	if err != nil || ctx.Err() != nil {
 		s.restore(s.state.Current)
 		return err
