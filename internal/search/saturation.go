@@ -19,12 +19,12 @@ func isSaturated(t *topology.Tree) bool {
 
 // firstFit fits the models and the lengths. On a saturated tree it also tries from longer ones, and keeps the better.
 func firstFit(ctx context.Context, e *likelihood.Engine, parts []*likelihood.Partition, tolerance float64, saturated bool) float64 {
+	if !saturated {
+		return e.Fit(ctx, tolerance, searchLoss)
+	}
 	t := e.Tree()
 	longer := NewSnapshot(t, parts, 0)
 	value := e.Fit(ctx, tolerance, searchLoss)
-	if !saturated {
-		return value
-	}
 	refit := func(from Snapshot) {
 		from.Restore(parts)
 		t.Restore(from.Tree)

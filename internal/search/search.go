@@ -285,7 +285,7 @@ func (s *searcher) climb(ctx context.Context) error {
 	}
 	s.enqueueEdges(s.state.Queue...)
 	for tried := 0; len(s.queue) > 0 && tried < s.quota() && err == nil; tried += len(s.round) {
-		limit := min(64*mostStretches(s.tree), s.quota())
+		limit := min(stretchEdges*mostStretches(s.tree), s.quota())
 		if s.Stop != Epsilon { // the tests judge whole sweeps
 			limit = len(s.queue)
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -101,37 +102,47 @@ func TestEveryStrategyMatchesTheTrueTree(t *testing.T) {
 // tripwire cancels a search at one of its reports of progress.
 type tripwire struct {
 	run.Silent
+	sync.Mutex
 	left   int
 	cancel context.CancelFunc
 }
 
 func (w *tripwire) Progress(string, float64, string) {
+	w.Lock()
+	defer w.Unlock()
 	if w.left--; w.left < 0 {
 		w.cancel()
 	}
 }
 
-func TestThreadsAndInterruptionsChangeNothing(t *testing.T) {
-	// The larger tree is climbed in stretches.
-	for taxa, strategy := range map[int]search.Strategy{40: search.Standard, 230: search.Fast} {
-		d := fixture.Simulate(t, fixture.Recipe{Model: fixedModel, Taxa: taxa, Sites: 200, MeanLength: 0.04, Seed: 5, Edit: fixture.Untidy})
-		o := search.Options{Strategy: strategy, Engine: quickest(1), Name: "s"}
-		want, err := search.Run(t.Context(), partitionsOf(t, d, "GTR+I+G4"), o)
-		require.NoError(t, err)
+// assertUnmoved compares a search on one thread with one that is interrupted ever later, and resumed on up to three.
+func assertUnmoved(t *testing.T, taxa, sites int, o search.Options) {
+	d := fixture.Simulate(t, fixture.Recipe{Model: fixedModel, Taxa: taxa, Sites: sites, MeanLength: 0.04, Seed: 5, Edit: fixture.Untidy})
+	o.Engine = quickest(1)
+	want, err := search.Run(t.Context(), partitionsOf(t, d, "GTR+I+G4"), o)
+	require.NoError(t, err)
 
-		o.SpareMemory, o.Checkpoint = 1<<30, run.MemoryCheckpoint()
-		for attempt := 0; ; attempt++ {
-			ctx, cancel := context.WithCancel(t.Context())
-			o.Engine, o.Reporter = quickest(1+attempt%3), &tripwire{left: attempt, cancel: cancel}
-			got, err := search.Run(ctx, partitionsOf(t, d, "GTR+I+G4"), o)
-			if cancel(); err == nil {
-				assert.Greater(t, attempt, 3, "the search was hardly interrupted")
-				assert.Equal(t, want, got)
-				break
-			}
-			require.ErrorIs(t, err, context.Canceled)
+	o.SpareMemory, o.Checkpoint = 1<<30, run.MemoryCheckpoint()
+	for attempt := 0; ; attempt++ {
+		ctx, cancel := context.WithCancel(t.Context())
+		o.Engine, o.Reporter = quickest(1+attempt%3), &tripwire{left: attempt, cancel: cancel}
+		got, err := search.Run(ctx, partitionsOf(t, d, "GTR+I+G4"), o)
+		cancel()
+		if err == nil {
+			assert.Greater(t, attempt, 3, "the search was hardly interrupted")
+			assert.Equal(t, want, got)
+			return
 		}
+		require.ErrorIs(t, err, context.Canceled)
 	}
+}
+
+func TestThreadsAndInterruptionsChangeNothing(t *testing.T) {
+	assertUnmoved(t, 40, 200, search.Options{Name: "s"})
+}
+
+func TestThreadsAndInterruptionsChangeNothingInStretches(t *testing.T) {
+	assertUnmoved(t, 230, 200, search.Options{Strategy: search.Fast, Name: "s"})
 }
 
 func TestMovesOfStretchesAddUpToTheTrueTree(t *testing.T) {

@@ -1,9 +1,7 @@
 package search_test
 
 import (
-	"context"
 	"math/rand/v2"
-	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -12,7 +10,6 @@ import (
 	"phylo/internal/alphabet"
 	"phylo/internal/fixture"
 	"phylo/internal/likelihood"
-	"phylo/internal/run"
 	"phylo/internal/search"
 	"phylo/internal/topology"
 )
@@ -43,35 +40,7 @@ func TestDraftOfFragmentsIsAsLikelyAsTheTrueTree(t *testing.T) {
 }
 
 func TestThreadsAndInterruptionsChangeNothingInSectors(t *testing.T) {
-	d := fixture.Simulate(t, fixture.Recipe{Model: fixedModel, Taxa: 120, Sites: 150, MeanLength: 0.04, Seed: 5, Edit: fixture.Untidy})
-	o := search.Options{Strategy: search.Draft, Engine: quickest(1), SectorTaxa: search.MinSectorTaxa}
-	want, err := search.Run(t.Context(), partitionsOf(t, d, "GTR+I+G4"), o)
-	require.NoError(t, err)
-
-	o.SpareMemory, o.Checkpoint = 1<<30, run.MemoryCheckpoint()
-	for attempt := 0; ; attempt++ {
-		ctx, cancel := context.WithCancel(t.Context())
-		o.Engine, o.Reporter = quickest(1+attempt%2), &lockedTripwire{left: attempt, cancel: cancel}
-		got, err := search.Run(ctx, partitionsOf(t, d, "GTR+I+G4"), o)
-		cancel()
-		if err == nil {
-			assert.Greater(t, attempt, 3, "the search was hardly interrupted")
-			assert.Equal(t, want, got)
-			return
-		}
-		require.ErrorIs(t, err, context.Canceled)
-	}
-}
-
-type lockedTripwire struct {
-	tripwire
-	sync.Mutex
-}
-
-func (w *lockedTripwire) Progress(stage string, done float64, status string) {
-	w.Lock()
-	defer w.Unlock()
-	w.tripwire.Progress(stage, done, status)
+	assertUnmoved(t, 120, 150, search.Options{Strategy: search.Draft, SectorTaxa: search.MinSectorTaxa})
 }
 
 func TestSaturatedTreesGetTheirFullLength(t *testing.T) {
